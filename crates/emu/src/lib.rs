@@ -1,0 +1,16 @@
+//! Executes GPU binaries on the host. Internal to Treepie: use the `treepie` crate.
+//!
+//! [`Program::load`] reads a container and places its data in a [`Memory`]. Each of its [`Kernel`]s
+//! can then be launched. A machine is a module behind a cargo feature, with one entry in `MACHINES`.
+
+mod program;
+
+pub use program::{Kernel, LoadError, Program};
+
+use treepie_launch::Memory;
+
+/// Loads a container, given its bytes.
+type Loader = fn(&[u8], &mut Memory) -> Result<Program, LoadError>;
+
+/// The loader for each value of the ELF header's machine field.
+const MACHINES: &[(u16, Loader)] = &[];

@@ -1,0 +1,268 @@
+//! Device memory: a table of buffers at 64-bit virtual addresses.
+
+use std::fmt;
+use std::ptr::NonNull;
+
+use crate::buffer::Storage;
+use crate::{Access, Buffer, FaultKind, Space};
+
+/// The addresses that are handed out unasked. They need more than 32 bits, and lie below those of
+/// the host's heap, which shared virtual memory uses.
+const AUTOMATIC: std::ops::Range<u64> = 1 << 40..1 << 46;
+/// The unmapped bytes around such a buffer, so that a stray index does not land in a neighbour.
+const GUARD: u64 = 1 << 26;
+
+/// The buffers that a kernel can reach. A clone is a second table over the same bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// Disjoint, in order of address.
+    buffers: Vec<Buffer>,
+    /// How far into `AUTOMATIC` allocation has come. Freed addresses are reused as late as possible.
+    cursor: u64,
+}
+
+/// Why a buffer could not be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MemoryError {
+    OutOfMemory {
+        size: u64,
+    },
+    /// The range is null, wraps round or overlaps another buffer.
+    AddressTaken {
+        address: u64,
+        size: u64,
+    },
+    OutsideParent {
+        offset: u64,
+        size: u64,
+    },
+}
+
+impl fmt::Display for MemoryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfMemory { size } => write!(f, "no memory for a buffer of {size} bytes"),
+            Self::AddressTaken { address, size } => {
+                write!(f, "the {size} bytes at {address:#x} are not free")
+            }
+            Self::OutsideParent { offset, size } => {
+                write!(f, "the buffer has no {size} bytes at offset {offset}")
+            }
+        }
+    }
+}
+
+impl std::error::Error for MemoryError {}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a zeroed buffer.
+    pub fn allocate(&mut self, name: &str, size: u64) -> Result<Buffer, MemoryError> {
+        let address = self.choose_address(size)?;
+        self.allocate_at(name, address, size)
+    }
+
+    /// Adds a buffer that holds a copy of `bytes`.
+    pub fn allocate_from(&mut self, name: &str, bytes: &[u8]) -> Result<Buffer, MemoryError> {
+        let buffer = self.allocate(name, bytes.len() as u64)?;
+        buffer.write(buffer.address(), bytes).expect("the buffer was made to fit");
+        Ok(buffer)
+    }
+
+    /// Adds a zeroed buffer at a chosen address.
+    pub fn allocate_at(&mut self, name: &str, address: u64, size: u64) -> Result<Buffer, MemoryError> {
+        let storage = Storage::zeroed(size).ok_or(MemoryError::OutOfMemory { size })?;
+        self.insert(Buffer::new(name, address, storage))
+    }
+
+    /// Adds a zeroed buffer whose device address is its host address: shared virtual memory.
+    pub fn allocate_shared_virtual(&mut self, name: &str, size: u64) -> Result<Buffer, MemoryError> {
+        let storage = Storage::zeroed(size).ok_or(MemoryError::OutOfMemory { size })?;
+        self.insert(Buffer::new(name, storage.host_address(), storage))
+    }
+
+    /// Adds a buffer over the caller's own bytes.
+    ///
+    /// # Safety
+    /// The bytes must stay valid for reads and writes for as long as a handle to the buffer lives.
+    #[allow(unsafe_code)]
+    pub unsafe fn borrow_host(
+        &mut self,
+        name: &str,
+        host: NonNull<u8>,
+        size: usize,
+    ) -> Result<Buffer, MemoryError> {
+        let address = self.choose_address(size as u64)?;
+        // SAFETY: the caller's promise.
+        self.insert(Buffer::new(name, address, unsafe { Storage::borrowed(host, size) }))
+    }
+
+    /// Adds a buffer over a part of `parent`. It has addresses of its own, and so its own bounds.
+    pub fn sub_buffer(
+        &mut self,
+        name: &str,
+        parent: &Buffer,
+        offset: u64,
+        size: u64,
+    ) -> Result<Buffer, MemoryError> {
+        let address = self.choose_address(size)?;
+        self.insert(
+            parent.part(name, address, offset, size).ok_or(MemoryError::OutsideParent { offset, size })?,
+        )
+    }
+
+    /// Adds a buffer that another table made, at the same address.
+    pub fn insert(&mut self, buffer: Buffer) -> Result<Buffer, MemoryError> {
+        let (address, size) = (buffer.address(), buffer.size());
+        if address == 0 || !self.is_free(address, size.max(1)) {
+            return Err(MemoryError::AddressTaken { address, size });
+        }
+        self.buffers.insert(self.count_up_to(address), buffer.clone());
+        Ok(buffer)
+    }
+
+    /// Takes the buffer that starts at `address` out of the table.
+    pub fn free(&mut self, address: u64) -> Option<Buffer> {
+        self.position(address).map(|index| self.buffers.remove(index))
+    }
+
+    /// Makes writes through this table to the buffer at `address` fault. Earlier handles can still write.
+    pub fn make_read_only(&mut self, address: u64) {
+        if let Some(index) = self.position(address) {
+            self.buffers[index].forbid_writes();
+        }
+    }
+
+    /// Changes what faults call the buffer at `address`.
+    pub fn rename(&mut self, address: u64, name: &str) {
+        if let Some(index) = self.position(address) {
+            self.buffers[index].rename(name);
+        }
+    }
+
+    pub fn buffers(&self) -> &[Buffer] {
+        &self.buffers
+    }
+
+    /// The buffer that holds the `size` bytes at `address`. The fault names the nearest one.
+    #[inline]
+    pub fn find(&self, access: Access, address: u64, size: u64) -> Result<&Buffer, FaultKind> {
+        match self.buffers[..self.count_up_to(address)].last() {
+            Some(buffer) if buffer.contains(address, size) => Ok(buffer),
+            _ => Err(self.miss(access, address, size)),
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
+        self.find(Access::Read, address, bytes.len() as u64)?.read(address, bytes)
+    }
+
+    #[inline]
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
+        self.find(Access::Write, address, bytes.len() as u64)?.write(address, bytes)
+    }
+
+    /// An atomic operation: see [`Buffer::update`].
+    pub fn update(&self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        self.find(Access::Atomic, address, size.into())?.update(address, size, change)
+    }
+
+    #[cold]
+    fn miss(&self, access: Access, address: u64, size: u64) -> FaultKind {
+        let distance = |buffer: &&Buffer| {
+            let end = buffer.address() + buffer.size();
+            buffer.address().saturating_sub(address).max(address.saturating_sub(end))
+        };
+        match self.buffers.iter().min_by_key(distance).filter(|buffer| distance(buffer) <= GUARD) {
+            Some(buffer) => buffer.refusal(access, address, size),
+            None => FaultKind::OutOfBounds { space: Space::Global, access, address, size, buffer: None },
+        }
+    }
+
+    /// How many buffers start at or below `address`.
+    #[inline]
+    fn count_up_to(&self, address: u64) -> usize {
+        self.buffers.partition_point(|buffer| buffer.address() <= address)
+    }
+
+    fn position(&self, address: u64) -> Option<usize> {
+        self.buffers.binary_search_by_key(&address, Buffer::address).ok()
+    }
+
+    fn is_free(&self, address: u64, size: u64) -> bool {
+        address.checked_add(size).is_some_and(|end| {
+            let before = self.buffers[..self.count_up_to(end - 1)].last();
+            before.is_none_or(|buffer| buffer.address() + buffer.size().max(1) <= address)
+        })
+    }
+
+    fn choose_address(&mut self, size: u64) -> Result<u64, MemoryError> {
+        let room = AUTOMATIC.end - AUTOMATIC.start;
+        if size < room {
+            let span = size.next_multiple_of(GUARD) + 2 * GUARD;
+            for _ in 0..room / span {
+                if self.cursor + span > room {
+                    self.cursor = 0;
+                }
+                let start = AUTOMATIC.start + self.cursor;
+                self.cursor += span;
+                if self.is_free(start, span) {
+                    return Ok(start + GUARD);
+                }
+            }
+        }
+        Err(MemoryError::OutOfMemory { size })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_buffer_can_straddle_four_gibibytes() {
+        let mut memory = Memory::new();
+        let table = memory.allocate_at("table", (1 << 32) - 4, 8).unwrap();
+        memory.write((1 << 32) - 2, &[1, 2, 3, 4]).unwrap();
+        assert_eq!(table.to_vec(), [0, 0, 1, 2, 3, 4, 0, 0]);
+        assert!(memory.allocate_at("overlap", 1 << 32, 1).is_err());
+        assert!(memory.allocate_at("wraps", u64::MAX, 2).is_err());
+    }
+
+    #[test]
+    fn a_stray_access_names_the_nearest_buffer() {
+        let mut memory = Memory::new();
+        let start = memory.allocate("a", 16).unwrap().address();
+        memory.allocate("b", 16).unwrap();
+        let message = |address| memory.read(address, &mut [0; 4]).unwrap_err().to_string();
+        assert_eq!(message(start + 14), "read of 4 bytes at offset 14 of `a`, which has 16 bytes");
+        assert_eq!(message(start - 4), "read of 4 bytes at offset -4 of `a`, which has 16 bytes");
+        assert_eq!(message(0), "read of 4 bytes at 0x0 in global memory, outside every buffer");
+    }
+
+    #[test]
+    fn a_sub_buffer_shares_bytes_but_not_bounds() {
+        let mut memory = Memory::new();
+        let parent = memory.allocate_from("parent", &[1, 2, 3, 4]).unwrap();
+        let part = memory.sub_buffer("part", &parent, 1, 2).unwrap();
+        memory.write(part.address(), &[8, 9]).unwrap();
+        assert_eq!(parent.to_vec(), [1, 8, 9, 4]);
+        assert!(memory.write(part.address() + 2, &[0]).is_err());
+        assert!(memory.sub_buffer("long", &parent, 3, 2).is_err());
+    }
+
+    #[test]
+    fn atomics_need_alignment_and_a_writable_buffer() {
+        let mut memory = Memory::new();
+        let start = memory.allocate_from("counter", &[255; 8]).unwrap().address();
+        assert_eq!(memory.update(start, 4, &|old| old + 2), Ok(u32::MAX.into()));
+        assert_eq!(memory.update(start, 8, &|old| old), Ok(0xffff_ffff_0000_0001));
+        assert!(matches!(memory.update(start + 2, 4, &|old| old), Err(FaultKind::Misaligned { .. })));
+        memory.make_read_only(start);
+        assert!(matches!(memory.update(start, 4, &|old| old), Err(FaultKind::ReadOnly { .. })));
+    }
+}
