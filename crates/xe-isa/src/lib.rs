@@ -1,0 +1,22 @@
+//! Intel Xe2 instructions as data, with no compiler inside. Internal to Treepie: use the `treepie` crate.
+
+#[macro_use]
+mod coded;
+
+mod device;
+mod inst;
+pub mod message;
+mod opcode;
+mod operand;
+mod swsb;
+pub mod zebin;
+
+pub use device::{Device, Generation, Resources};
+pub use inst::{
+    Branch, Condition, Desc, Detail, Dpas, ExDesc, Flag, Inst, MathFunction, Predicate, PredicateMode, Send,
+    Sfid, SubByte, SyncFunction,
+};
+pub use opcode::{Format, Opcode};
+pub use operand::{Dst, GRF_BYTES, Place, Reg, Region, Src, Type};
+pub use swsb::{Distance, Pipe, Swsb, Token, TokenMode};
+pub use zebin::{Kernel, Zebin};
