@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod conversion;
+mod edges;
 mod format;
 mod names;
 mod round;
