@@ -9,6 +9,7 @@ mod fault;
 mod grid;
 mod launch;
 mod memory;
+pub mod printf;
 mod run;
 mod shared;
 mod signature;
