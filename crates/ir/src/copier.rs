@@ -1,0 +1,153 @@
+//! Copies instructions from a function into a builder: the way every pass changes a function.
+
+use crate::{Attr, Builder, Function, Label, LocalId, Op, Type, Value, Values, VariableId};
+
+/// Remembers what each value and scope of `from` has become. An instruction may be copied more than once, as
+/// unrolling does; its latest copy counts.
+pub struct Copier<'a> {
+    pub from: &'a Function,
+    values: Vec<Option<Value>>,
+    constants: Vec<Option<Value>>,
+    labels: Vec<Label>,
+    first_local: u32,
+    first_variable: u32,
+}
+
+impl<'a> Copier<'a> {
+    /// Gives `b` the locals and variables of `from`. Its parameters become `arguments`, and its returns leave `exit`.
+    pub fn new(from: &'a Function, b: &mut Builder, arguments: &[Value], exit: Label) -> Self {
+        let mut copier = Self {
+            from,
+            values: vec![None; from.inst_count()],
+            constants: vec![None; from.constants().len()],
+            labels: vec![exit; from.inst_count()],
+            first_local: b.locals.len() as u32,
+            first_variable: b.variables.len() as u32,
+        };
+        for &ty in &from.locals {
+            b.add_local(ty);
+        }
+        for &variable in &from.variables {
+            b.add_variable(variable);
+        }
+        copier.set_phis(Value::ENTRY, arguments);
+        copier
+    }
+
+    /// A copier, and a builder for the function that will replace `from`.
+    pub fn replacing(from: &'a Function) -> (Self, Builder) {
+        let mut b = Builder::like(from);
+        let parameters: Values = b.parameters().collect();
+        (Self::new(from, &mut b, &parameters, Label::FUNCTION), b)
+    }
+
+    /// The instructions to copy: all but the function's own `entry` and `end`.
+    pub fn body(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (1..self.from.inst_count() - 1).map(Value::at)
+    }
+
+    /// What a value has become. One that was not copied is undefined.
+    pub fn get(&mut self, b: &mut Builder, old: Value) -> Value {
+        if old.is_constant() {
+            *self.constants[old.index()].get_or_insert_with(|| b.pooled(self.from.constants()[old.index()]))
+        } else {
+            self.values[old.index()].unwrap_or_else(|| b.undefined(self.from.ty(old)))
+        }
+    }
+
+    /// What the operands of an instruction have become.
+    pub fn args(&mut self, b: &mut Builder, inst: Value) -> Values {
+        self.from.args(inst).iter().map(|&arg| self.get(b, arg)).collect()
+    }
+
+    pub fn set(&mut self, old: Value, new: Value) {
+        self.values[old.index()] = Some(new);
+    }
+
+    /// Sets the phis that follow `marker`.
+    pub fn set_phis(&mut self, marker: Value, new: &[Value]) {
+        for (phi, &value) in self.from.phis(marker).zip(new) {
+            self.set(phi, value);
+        }
+    }
+
+    /// What a scope has become.
+    pub fn label(&self, scope: Value) -> Label {
+        self.labels[scope.index()]
+    }
+
+    pub fn set_label(&mut self, scope: Value, label: Label) {
+        self.labels[scope.index()] = label;
+    }
+
+    /// The attribute of an instruction, with locals and variables renumbered.
+    pub fn attr(&self, inst: Value) -> Attr {
+        match self.from.attr(inst) {
+            Attr::Local(local) => Attr::Local(LocalId(self.first_local + local.0)),
+            Attr::Variable(variable) => Attr::Variable(VariableId(self.first_variable + variable.0)),
+            other => other,
+        }
+    }
+
+    /// Copies one instruction of the body. A marker or call also sets its phis.
+    pub fn copy(&mut self, b: &mut Builder, inst: Value) {
+        let args = self.args(b, inst);
+        self.copy_with(b, inst, &args);
+    }
+
+    /// Copies one instruction with the given operands, which are values of `b`.
+    pub fn copy_with(&mut self, b: &mut Builder, inst: Value, args: &[Value]) {
+        let old = self.from[inst];
+        b.location = old.location;
+        match (old.op, self.attr(inst)) {
+            (Op::Phi | Op::Nop | Op::Entry, _) => {}
+            (Op::Block, _) => self.set_label(inst, b.begin_block()),
+            (Op::If, _) => self.set_label(inst, b.begin_if(args[0])),
+            (Op::Else, _) => b.begin_else(),
+            (Op::Loop, _) => {
+                let (label, carried) = b.begin_loop(args);
+                self.set_label(inst, label);
+                self.set_phis(inst, &carried);
+            }
+            (Op::End, _) => self.set_phis(inst, &b.end()),
+            (Op::Break, Attr::Scope(scope)) => b.break_to(self.label(scope), args),
+            (Op::Continue, _) => b.continue_loop(args),
+            (Op::Unreachable, _) => b.unreachable(),
+            (Op::Call, Attr::Function(callee)) => {
+                let results: Vec<Type> = self.from.phis(inst).map(|phi| self.from.ty(phi)).collect();
+                self.set_phis(inst, &b.call(callee, args, &results));
+            }
+            (op, attr) => {
+                let new = match self.from.swizzles(inst) {
+                    Some(swizzles) => b.swizzled(op, old.flags, old.ty, attr, args, swizzles),
+                    None => b.inst(op, old.flags, old.ty, attr, args),
+                };
+                self.set(inst, new);
+            }
+        }
+    }
+}
+
+/// Copies a function, letting `replace` build something else for any instruction but a marker, jump, phi or call.
+///
+/// `replace` gets the old instruction and its new operands, with the builder's location and float flags set from it.
+/// It returns the new result, or `None` to have the instruction copied. An instruction with no result is replaced
+/// by returning any value.
+pub fn rewrite(
+    from: &Function,
+    mut replace: impl FnMut(&mut Builder, Value, &[Value]) -> Option<Value>,
+) -> Function {
+    let (mut copier, mut b) = Copier::replacing(from);
+    for inst in copier.body() {
+        let args = copier.args(&mut b, inst);
+        let old = from[inst];
+        b.location = old.location;
+        b.float_flags = old.flags & crate::Flags::STRICT;
+        let is_control = old.op >= Op::Entry;
+        match (!is_control && b.is_reachable()).then(|| replace(&mut b, inst, &args)).flatten() {
+            Some(new) => copier.set(inst, new),
+            None => copier.copy_with(&mut b, inst, &args),
+        }
+    }
+    b.finish()
+}

@@ -1,0 +1,244 @@
+//! A function's tables, and how to read them. Only a [`Builder`](crate::Builder) writes them.
+
+use std::fmt;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Access, Attr, Location, Op, Rounding, Swizzle, Type, handle};
+
+/// An instruction, which stands for its result, or a constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    const CONSTANT: u32 = 1 << 31;
+
+    /// The first marker of every function.
+    pub const ENTRY: Self = Self(0);
+
+    /// The instruction at a position in program order.
+    pub fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(crate) fn pooled(index: usize) -> Self {
+        Self(index as u32 | Self::CONSTANT)
+    }
+
+    /// Whether this is a constant or undefined, not an instruction. These order after all instructions.
+    pub fn is_constant(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+
+    /// The position among the instructions, or for a constant among the constants.
+    pub fn index(self) -> usize {
+        (self.0 & !Self::CONSTANT) as usize
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_constant() { '#' } else { '%' }, self.index())
+    }
+}
+
+/// A value that needs no instruction and is visible everywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    /// Scalar, unless the value is undefined.
+    pub ty: Type,
+    /// Zero-extended. `None` is undefined: each use may see any bits.
+    pub bits: Option<u64>,
+}
+
+bitflags::bitflags! {
+    /// What an ALU instruction promises, and what it must keep.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u8 {
+        /// The result is rounded exactly as the opcode says: no fusing, reassociating or approximating.
+        const EXACT = 1;
+        /// The result, read as signed, is the true one. Otherwise it is unspecified.
+        const NO_SIGNED_WRAP = 2;
+        /// The result, read as unsigned, is the true one. Otherwise it is unspecified.
+        const NO_UNSIGNED_WRAP = 4;
+        const KEEP_NAN = 8;
+        const KEEP_INFINITY = 16;
+        const KEEP_SIGNED_ZERO = 32;
+    }
+}
+
+impl Flags {
+    pub const KEEP_SPECIALS: Self = Self::KEEP_NAN.union(Self::KEEP_INFINITY).union(Self::KEEP_SIGNED_ZERO);
+    /// IEEE 754 to the letter.
+    pub const STRICT: Self = Self::KEEP_SPECIALS.union(Self::EXACT);
+    pub const NO_WRAP: Self = Self::NO_SIGNED_WRAP.union(Self::NO_UNSIGNED_WRAP);
+}
+
+/// How float arithmetic treats denormals and rounds. A conversion carries its own rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    /// The bit sizes, added together, whose denormal operands and results become zero.
+    pub flushed_sizes: u32,
+    pub rounding: Rounding,
+}
+
+impl Default for FloatMode {
+    fn default() -> Self {
+        Self { flushed_sizes: 0, rounding: Rounding::NearestEven }
+    }
+}
+
+impl FloatMode {
+    pub fn flushes(self, bits: u32) -> bool {
+        self.flushed_sizes & bits != 0
+    }
+}
+
+handle! {
+    /// A mutable value with no address, which `get` reads and `set` writes. Promotion turns these into SSA.
+    LocalId
+}
+
+handle! {
+    /// Private memory of one function.
+    VariableId
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub size: u32,
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub flags: Flags,
+    pub ty: Type,
+    pub location: Location,
+    pub(crate) first_arg: u32,
+    pub(crate) arg_count: u32,
+    pub(crate) attr: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    pub results: Vec<Type>,
+    pub float_mode: FloatMode,
+    pub locals: Vec<Type>,
+    pub variables: Vec<Variable>,
+    pub(crate) insts: Vec<Inst>,
+    pub(crate) args: Vec<Value>,
+    /// Entry 0 is [`Attr::None`], which most instructions share.
+    pub(crate) attrs: Vec<Attr>,
+    pub(crate) constants: Vec<Constant>,
+    /// Sparse, since only code that has not been made scalar has any.
+    pub(crate) swizzles: FxHashMap<Value, [Swizzle; Op::MAX_ALU_INPUTS]>,
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, inst: Value) -> &Inst {
+        &self.insts[inst.0 as usize]
+    }
+}
+
+impl Function {
+    /// The number of instructions, markers included: the size of a side table.
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Every instruction in program order.
+    pub fn insts(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        (0..self.insts.len() as u32).map(Value)
+    }
+
+    pub fn constants(&self) -> &[Constant] {
+        &self.constants
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        if value.is_constant() { self.constants[value.index()].ty } else { self[value].ty }
+    }
+
+    /// The opcode that makes a value. A constant has none.
+    pub fn op(&self, value: Value) -> Option<Op> {
+        self.insts.get(value.0 as usize).map(|inst| inst.op)
+    }
+
+    /// The bits of a defined constant.
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        if value.is_constant() { self.constants[value.index()].bits } else { None }
+    }
+
+    pub fn is_undefined(&self, value: Value) -> bool {
+        value.is_constant() && self.constants[value.index()].bits.is_none()
+    }
+
+    pub fn args(&self, inst: Value) -> &[Value] {
+        let Inst { first_arg, arg_count, .. } = self[inst];
+        &self.args[first_arg as usize..][..arg_count as usize]
+    }
+
+    /// The operands of `value` if it is an unswizzled `op` with `N` of them.
+    pub fn operands_of<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        if self.op(value) != Some(op) || self.swizzles(value).is_some() {
+            return None;
+        }
+        self.args(value).try_into().ok()
+    }
+
+    pub fn attr(&self, inst: Value) -> Attr {
+        self.attrs[self[inst].attr as usize]
+    }
+
+    /// What is known about the memory that a load, store or atomic touches.
+    pub fn access(&self, inst: Value) -> Option<Access> {
+        match self.attr(inst) {
+            Attr::Access(access) | Attr::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    /// The scope that a `break` leaves or a `continue` repeats.
+    pub fn target(&self, inst: Value) -> Option<Value> {
+        match self.attr(inst) {
+            Attr::Scope(scope) => Some(scope),
+            _ => None,
+        }
+    }
+
+    /// The swizzles of an ALU instruction's operands. Without any, operands have the result's components.
+    pub fn swizzles(&self, inst: Value) -> Option<[Swizzle; Op::MAX_ALU_INPUTS]> {
+        if self.swizzles.is_empty() { None } else { self.swizzles.get(&inst).copied() }
+    }
+
+    /// The phis that follow an `entry`, `loop`, `end` or `call`.
+    pub fn phis(&self, marker: Value) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        let first = marker.0 + 1;
+        let count = self.insts[first as usize..].iter().take_while(|inst| inst.op == Op::Phi).count();
+        (first..first + count as u32).map(Value)
+    }
+
+    pub fn parameters(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        self.phis(Value::ENTRY)
+    }
+
+    /// Whether an instruction must stay even if nothing uses its result.
+    pub fn has_effect(&self, inst: Value) -> bool {
+        self[inst].op.has_effect() || self.access(inst).is_some_and(|access| !access.is_plain())
+    }
+
+    /// How many operands name each instruction.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.inst_count()];
+        for arg in self.insts().flat_map(|inst| self.args(inst)).filter(|arg| !arg.is_constant()) {
+            counts[arg.index()] += 1;
+        }
+        counts
+    }
+}

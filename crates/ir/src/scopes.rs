@@ -1,0 +1,57 @@
+//! The nesting of a function's markers.
+
+use crate::{Function, Op, Value};
+
+pub struct Scopes {
+    /// For each instruction, the innermost scope around it.
+    parent: Vec<Value>,
+    /// For a scope's marker, the marker that ends the arm after it.
+    arm_end: Vec<Value>,
+}
+
+impl Scopes {
+    /// The function's markers must nest properly.
+    pub fn new(function: &Function) -> Self {
+        let mut parent = vec![Value::ENTRY; function.inst_count()];
+        let mut arm_end = parent.clone();
+        // The open scopes, each with the marker of its current arm.
+        let mut open: Vec<(Value, Value)> = Vec::new();
+        for inst in function.insts() {
+            let op = function[inst].op;
+            if let Some((scope, arm)) = open.last_mut() {
+                parent[inst.index()] = *scope;
+                if matches!(op, Op::Else | Op::End) {
+                    arm_end[arm.index()] = inst;
+                    *arm = inst;
+                }
+            }
+            if op.opens_scope() {
+                open.push((inst, inst));
+            } else if op == Op::End {
+                arm_end[inst.index()] = inst;
+                open.pop();
+            }
+        }
+        Self { parent, arm_end }
+    }
+
+    /// The innermost scope around an instruction. An `else` or `end` is in its own scope, a first marker is not.
+    pub fn parent(&self, inst: Value) -> Value {
+        self.parent[inst.index()]
+    }
+
+    /// The `else` or `end` that closes the arm which `marker` opens.
+    pub fn arm_end(&self, marker: Value) -> Value {
+        self.arm_end[marker.index()]
+    }
+
+    /// The `end` of a scope.
+    pub fn end(&self, scope: Value) -> Value {
+        self.arm_end(self.arm_end(scope))
+    }
+
+    /// Whether a value is made inside a scope, at any depth.
+    pub fn contains(&self, scope: Value, value: Value) -> bool {
+        scope < value && value < self.end(scope)
+    }
+}
