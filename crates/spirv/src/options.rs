@@ -1,0 +1,29 @@
+//! What a caller chooses about how a module is read.
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Read only the entry point of this name.
+    pub kernel: Option<String>,
+    /// Values for specialisation constants, by their `SpecId`. An id that the module lacks is ignored.
+    pub specialisation: Vec<(u32, Specialisation)>,
+    /// An access outside a shader's buffer reads zero and writes nothing, and other indices stay in range.
+    pub robust: bool,
+    /// Keep every instruction as it is read: nothing is folded, and vectors stay whole.
+    pub verbatim: bool,
+    /// The size that a shader gets if it can see its subgroup: the target's advertised one, or the user's choice.
+    pub subgroup_size: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { kernel: None, specialisation: Vec::new(), robust: false, verbatim: false, subgroup_size: 32 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Specialisation {
+    /// The constant's bits, zero-extended.
+    Bits(u64),
+    /// A number, `true` or `false`, read according to the constant's type.
+    Text(String),
+}
