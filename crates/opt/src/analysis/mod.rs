@@ -1,0 +1,3 @@
+//! Facts about a function, each in a side table.
+
+pub mod divergence;

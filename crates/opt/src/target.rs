@@ -1,0 +1,20 @@
+//! What a machine has, as data for lowering.
+
+use treepie_ir::{Conversion, Op};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// Whether the back end selects an ALU or subgroup opcode at a bit size: that of the operand which
+    /// [`Op::sizing_input`] names. Lowering rewrites the rest. It never asks about `select`, `and`, `or`, `xor`,
+    /// `not` and `phi` below 64 bits, nor about `zext`, `sext`, `trunc`, `high`, `pack`, `ballot`, and `shuffle` and
+    /// `read_first` at 32 bits. At 64 bits it also asks about `phi`.
+    pub native: fn(Op, u32) -> bool,
+    /// Whether the back end selects a conversion.
+    pub converts: fn(Conversion) -> bool,
+    /// The most 32-bit components in one load or store.
+    pub max_components: u32,
+    /// The lanes in a subgroup, if that is settled before lowering.
+    pub subgroup_size: Option<u32>,
+    /// The most lanes that a subgroup can have.
+    pub max_subgroup_size: u32,
+}
