@@ -1,0 +1,6 @@
+//! Math and conversions, written once in the IR for every front end, width and target.
+//! Internal to Treepie: use the `treepie` crate.
+
+mod math;
+
+pub use math::{Builtin, Library, OperandError, Precision};
