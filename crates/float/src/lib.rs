@@ -5,6 +5,7 @@
 //! A value travels as its bit pattern in the low bits of a `u64`. Higher bits of an operand are
 //! ignored, and those of a result are zero. Nothing here flushes denormals unless it is asked to.
 
+mod approximate;
 mod arithmetic;
 mod conversion;
 mod edges;
@@ -12,6 +13,7 @@ mod format;
 mod names;
 mod round;
 
+pub use approximate::Approximation;
 pub use arithmetic::{add, div, flush_denormal, fma, ldexp, mul, round_to_integral, sqrt, sub};
 pub use conversion::{Conversion, Number};
 pub use format::{Format, Specials};

@@ -25,6 +25,7 @@ mod attr;
 mod builder;
 mod copier;
 mod function;
+pub mod interp;
 mod meaning;
 mod module;
 mod op;

@@ -21,6 +21,22 @@ impl Op {
         let meaning = self.info().meaning.expect("only ALU opcodes are evaluated");
         meaning(eval, operands) & mask(eval.result_bits)
     }
+
+    /// What an associative opcode gives for no operands at all, at this bit size.
+    pub fn identity(self, bits: u32) -> Option<u64> {
+        let float = |value| Format::ieee(bits).map(|format| format.from_f64(value));
+        match self {
+            Self::Iadd | Self::Or | Self::Xor | Self::Umax | Self::Fadd => Some(0),
+            Self::Imul => Some(1),
+            Self::And | Self::Umin => Some(mask(bits)),
+            Self::Imin => Some(mask(bits) >> 1),
+            Self::Imax => Some(1 << (bits - 1)),
+            Self::Fmul => float(1.0),
+            Self::Fmin => float(f64::INFINITY),
+            Self::Fmax => float(f64::NEG_INFINITY),
+            _ => None,
+        }
+    }
 }
 
 impl Eval {
