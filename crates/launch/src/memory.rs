@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::buffer::Storage;
 use crate::{Access, Buffer, FaultKind, Space};
@@ -19,6 +20,8 @@ pub struct Memory {
     buffers: Vec<Buffer>,
     /// How far into `AUTOMATIC` allocation has come. Freed addresses are reused as late as possible.
     cursor: u64,
+    /// What kernels have printed and nobody has taken yet. Clones share it.
+    printed: Arc<Mutex<String>>,
 }
 
 /// Why a buffer could not be made.
@@ -141,6 +144,16 @@ impl Memory {
         if let Some(index) = self.position(address) {
             self.buffers[index].rename(name);
         }
+    }
+
+    /// Keeps the output of a kernel's `printf` for [`Self::take_printed`].
+    pub fn print(&self, text: &str) {
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner).push_str(text);
+    }
+
+    /// What kernels have printed since the last call, even those that faulted.
+    pub fn take_printed(&self) -> String {
+        std::mem::take(&mut self.printed.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn buffers(&self) -> &[Buffer] {

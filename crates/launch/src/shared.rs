@@ -50,6 +50,15 @@ impl SharedMemory {
         self.writers.fill(NOBODY);
     }
 
+    /// As [`Self::barrier`], but the writes of the subgroups in the bit set `unfenced` may still be on their way.
+    pub fn barrier_without_fence(&mut self, unfenced: u64) {
+        self.readers.fill(NOBODY);
+        for writer in &mut self.writers {
+            let late = unfenced.unbounded_shr(u32::from(*writer).wrapping_sub(1)) & 1 != 0;
+            *writer = if late { *writer } else { NOBODY };
+        }
+    }
+
     /// `subgroup` has published its accesses, by a fence and then an atomic: none of them races any more.
     pub fn release(&mut self, subgroup: u32) {
         let own = mark(subgroup);
