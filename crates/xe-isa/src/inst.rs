@@ -214,6 +214,9 @@ pub struct Inst {
 }
 
 impl Inst {
+    /// The lanes of a thread.
+    pub const MAX_LANES: u8 = 32;
+
     /// An instruction with no operands.
     pub const fn new(opcode: Opcode, exec_size: u8) -> Self {
         Self {
@@ -308,6 +311,22 @@ impl Inst {
 
     pub fn sources(&self) -> &[Src] {
         &self.src[..self.source_count()]
+    }
+
+    pub const fn has_dst(&self) -> bool {
+        self.opcode.is_alu() || matches!(self.opcode.format(), Format::Dpas | Format::Send | Format::Call)
+    }
+
+    /// Where the JIP and then the UIP lead, for a branch at `offset` whose target is not in a register.
+    pub fn targets(&self, offset: u32) -> impl Iterator<Item = i64> + use<> {
+        let origin = if self.opcode == Opcode::Calla { 0 } else { i64::from(offset) };
+        let (distances, count) = match self.detail {
+            Detail::Branch(Branch { jip, uip, .. }) if self.src[0].place.is_null() => {
+                ([jip, uip], if self.opcode.format() == Format::Fork { 2 } else { 1 })
+            }
+            _ => ([0; 2], 0),
+        };
+        distances.into_iter().take(count).map(move |distance| origin + i64::from(distance))
     }
 
     /// It is a step of exact division or square root, whose operands name `mme` registers and no regions.

@@ -3,15 +3,20 @@
 #[macro_use]
 mod coded;
 
+mod binary;
 mod device;
+mod error;
 mod inst;
 pub mod message;
 mod opcode;
 mod operand;
 mod swsb;
+mod text;
 pub mod zebin;
 
+pub use binary::{compact, decode, decode_all, emit, emit_shortest, encode};
 pub use device::{Device, Generation, Resources};
+pub use error::Error;
 pub use inst::{
     Branch, Condition, Desc, Detail, Dpas, ExDesc, Flag, Inst, MathFunction, Predicate, PredicateMode, Send,
     Sfid, SubByte, SyncFunction,
@@ -19,4 +24,5 @@ pub use inst::{
 pub use opcode::{Format, Opcode};
 pub use operand::{Dst, GRF_BYTES, Place, Reg, Region, Src, Type};
 pub use swsb::{Distance, Pipe, Swsb, Token, TokenMode};
+pub use text::{assemble, assemble_code, disassemble, disassemble_code};
 pub use zebin::{Kernel, Zebin};

@@ -278,6 +278,12 @@ impl Access {
         if self.operation.is_quad() { self.vector.count_ones() } else { self.vector as u32 }
     }
 
+    /// The x and y that [`Access::offset`] holds for a 2D block.
+    pub const fn block_offset(self) -> [i32; 2] {
+        const BITS: u32 = 10;
+        [self.offset << (32 - BITS) >> (32 - BITS), self.offset >> BITS]
+    }
+
     /// The registers that the addresses of `lanes` lanes take.
     pub const fn address_len(self, lanes: u8) -> u32 {
         if self.transposed || self.operation.is_block_2d() {

@@ -57,6 +57,10 @@ impl Type {
         matches!(self, Self::UV | Self::V | Self::VF)
     }
 
+    pub const fn has_immediates(self) -> bool {
+        self.bytes() > 1 && !matches!(self, Self::BF | Self::TF32)
+    }
+
     /// The bits of an immediate of this type.
     pub const fn immediate_mask(self) -> u64 {
         let bytes = if self.is_packed_vector() { 4 } else { self.bytes() };
@@ -112,6 +116,21 @@ pub enum Reg {
     Debug,
 }
 
+impl Reg {
+    /// Its number among the registers of its kind.
+    pub const fn number(self) -> u8 {
+        match self {
+            Self::Grf(n)
+            | Self::Acc(n)
+            | Self::Flag(n)
+            | Self::Message(n)
+            | Self::State(n)
+            | Self::FlowControl(n) => n,
+            _ => 0,
+        }
+    }
+}
+
 /// Where an operand's first element is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -165,6 +184,7 @@ pub struct Region {
 impl Region {
     pub const SCALAR: Self = Self::strided(0);
     pub const PACKED: Self = Self::strided(1);
+    pub const MAX_WIDTH: u8 = 16;
     /// The vertical stride of an indirect source that has an address in `a0` for each row.
     pub const ADDRESS_PER_ROW: u8 = u8::MAX;
 
@@ -175,6 +195,16 @@ impl Region {
     /// `<stride;1,0>`
     pub const fn strided(stride: u8) -> Self {
         Self::new(stride, 1, 0)
+    }
+
+    /// `<vertical;horizontal>` of a three-source instruction, whose rows follow one another.
+    pub const fn ternary(vertical: u8, horizontal: u8) -> Self {
+        let width = match (vertical, horizontal) {
+            (_, 0) => 1,
+            (0, _) => Self::MAX_WIDTH,
+            _ => vertical.div_ceil(horizontal),
+        };
+        Self::new(vertical, width, horizontal)
     }
 
     pub const fn has_address_per_row(self) -> bool {

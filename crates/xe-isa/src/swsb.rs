@@ -107,7 +107,7 @@ impl Swsb {
         })
     }
 
-    pub fn decode(bits: u16, opcode: Opcode) -> Option<Self> {
+    pub(crate) fn decode(bits: u16, opcode: Opcode) -> Option<Self> {
         let (pair, low) = (usize::from(bits >> 8), bits as u8);
         let (high, id) = (low >> 5, low % TOKEN_COUNT);
         if pair != 0 {

@@ -1,8 +1,17 @@
 //! The zebin: the ELF container that Intel's runtimes load.
 
+mod info;
+mod read;
+pub(crate) mod record;
+mod write;
+pub(crate) mod yaml;
+
 use treepie_launch::Signature;
 
 use crate::Device;
+
+/// Zero-filled sections take no room in the file, so a damaged size must not be believed without limit.
+pub(crate) const MAX_ZERO_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Zebin {
@@ -36,7 +45,7 @@ pub struct Kernel {
     /// Ends in zero bytes, because the hardware fetches past the last instruction.
     pub code: Vec<u8>,
     pub env: ExecutionEnv,
-    /// The layout of the argument block. A parameter that the code does not use may be missing.
+    /// The layout of the argument block. The runtime expects every parameter here, used or not.
     pub payload: Vec<PayloadArgument>,
     /// How many dimensions of local ids each thread gets, a register each.
     pub local_id_dimensions: u32,
@@ -46,6 +55,8 @@ pub struct Kernel {
     pub private_buffer_size: u32,
     pub relocations: Vec<Relocation>,
     pub lines: LineTable,
+    /// Every other key of the kernel in `.ze_info`, with its value as YAML.
+    pub other: Vec<(String, String)>,
 }
 
 impl Kernel {
@@ -139,6 +150,22 @@ coded! {
     }
 }
 
+impl DataKind {
+    /// The section that follows this one in memory, with no gap.
+    pub const fn zero_filled_part(self) -> Option<Self> {
+        match self {
+            Self::Const => Some(Self::ConstZero),
+            Self::Global => Some(Self::GlobalZero),
+            _ => None,
+        }
+    }
+
+    /// The file holds only its size.
+    pub const fn is_zero_filled(self) -> bool {
+        matches!(self, Self::ConstZero | Self::GlobalZero)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Data {
     pub kind: DataKind,
@@ -146,7 +173,7 @@ pub struct Data {
     pub relocations: Vec<Relocation>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Section {
     /// The code of the kernel with this index.
     Code(usize),

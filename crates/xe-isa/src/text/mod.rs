@@ -1,0 +1,12 @@
+//! Assembly in the syntax of Intel's `iga64`, with a zebin's metadata as directives.
+
+mod assemble;
+mod comment;
+mod cursor;
+mod disassemble;
+mod float;
+mod parse;
+pub(crate) mod print;
+
+pub use assemble::{assemble, assemble_code};
+pub use disassemble::{disassemble, disassemble_code};
