@@ -25,6 +25,7 @@ mod attr;
 mod builder;
 mod copier;
 mod function;
+mod implied;
 pub mod interp;
 mod meaning;
 mod module;
@@ -32,7 +33,9 @@ mod op;
 mod rules;
 mod scopes;
 mod segment;
+pub mod text;
 mod types;
+mod validate;
 
 pub use attr::{Access, AtomicOp, Attr, AttrKind, Fence, MemoryScope, Order, Space, SpaceSet, SystemValue};
 pub use builder::{Address, Builder, Label, Values};
@@ -45,6 +48,7 @@ pub use scopes::Scopes;
 pub use segment::{Relocation, Segment, Segments};
 pub use treepie_float::{Conversion, Format, Number, Overflow, Rounding};
 pub use types::{Swizzle, Type, mask, sign_extend};
+pub use validate::{Failure, Failures, validate, validate_function};
 
 /// Declares a typed 32-bit index into a dense table.
 macro_rules! handle {
