@@ -1,0 +1,37 @@
+"""LLVM's gfx900 code for the corpus passes our checkers and survives our assembler.
+
+With one wait deleted, the hazard checker must object in most cases.
+"""
+
+# example: gcn_tool
+
+import sys
+from pathlib import Path
+
+import gcn
+import judge
+import vendor_stats
+
+LEAST_NOTICED = 0.9
+
+args = judge.options(__doc__).parse_args()
+folder = judge.CACHE / "vendor" / "gfx900"
+folder.mkdir(parents=True, exist_ok=True)
+deleted: list[list[int]] = []
+
+
+def check(module: Path) -> None:
+    binary = folder / f"{module.parent.name}_{module.stem}.hsaco"
+    if not binary.exists():
+        judge.run(*vendor_stats.amd_command(module, binary))
+    gcn.judge_object(binary)
+    deleted.append([int(count) for count in gcn.tool("waits", binary).split()])
+
+
+cases = judge.modules("piglit") | ({} if args.quick else judge.modules("apps", "clblast"))
+# The ROCm device libraries have no printf.
+cases = {name: path for name, path in cases.items() if "printf" not in name}
+judge.judge(judge.choose(cases, args, quick=12), check, args.jobs)
+tried, missed = map(sum, zip(*deleted, strict=True))
+print(f"{tried - missed} of {tried} deleted waits were noticed")
+sys.exit(tried - missed < LEAST_NOTICED * tried)
