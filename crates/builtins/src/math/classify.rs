@@ -1,6 +1,7 @@
 //! Takes floats apart into significand and exponent, and steps between neighbours.
 
 use super::expr::{Expr, Int, Like, Real};
+use super::library::Tier;
 
 pub(super) fn least_normal(x: Real) -> f64 {
     2f64.powi(x.format().min_exponent())
@@ -11,20 +12,28 @@ pub(super) fn top_mantissa_bits(x: Real) -> i64 {
     i64::from(x.format().mantissa_bits() % 32)
 }
 
-/// The significand, in `[least, 2 * least)`, and the exponent of a finite `x` above zero.
-pub(super) fn split(x: Real, least: f64) -> (Real, Int) {
+/// The significand, in `[least, 2 * least)`, and the exponent of a normal `x` above zero.
+pub(super) fn split_normal(x: Real, least: f64) -> (Real, Int) {
     let shift = top_mantissa_bits(x);
-    let normal = |x| {
-        let exponent = (Real::top(x) - least.like(x).top()) >> shift;
-        (x.map_top(|top| top - (exponent << shift)), exponent)
-    };
-    if x.tier() == super::library::Tier::Half {
-        return normal(x);
+    let exponent = (x.top() - least.like(x).top()) >> shift;
+    (x.map_top(|top| top - (exponent << shift)), exponent)
+}
+
+/// `x` as a number that is no denormal, and a power of two.
+pub(super) fn normalised(x: Real) -> (Real, Int) {
+    let zero = 0.like(x.top());
+    if x.tier() == Tier::Half {
+        return (x, zero);
     }
-    let digits = x.format().mantissa_bits() as i32 + 1;
     let denormal = x.lt(least_normal(x));
-    let (significand, exponent) = normal(x.unless(denormal, x * 2f64.powi(digits)));
-    (significand, exponent.unless(denormal, exponent - i64::from(digits)))
+    (x.unless(denormal, x * 2f64.powi(x.digits())), zero.unless(denormal, i64::from(-x.digits())))
+}
+
+/// Like [`split_normal`], for denormals too.
+pub(super) fn split(x: Real, least: f64) -> (Real, Int) {
+    let (normal, twos) = normalised(x);
+    let (significand, exponent) = split_normal(normal, least);
+    (significand, exponent + twos)
 }
 
 pub(super) fn frexp(x: Real) -> (Real, Int) {

@@ -5,19 +5,26 @@
 use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
-use treepie_ir::{Builder, Conversion, Format, Number, Op, Type, Value};
+use treepie_ir::{Builder, Conversion, Format, Global, GlobalId, Module, Number, Op, Type, Value};
 
-use super::library::Tier;
+use super::library::{Library, Tier};
 
 /// The place in a function where a builtin is being built.
 pub(super) struct Site<'a> {
     pub builder: RefCell<&'a mut Builder>,
+    pub library: RefCell<(&'a mut Library, &'a mut Module)>,
     pub tier: Tier,
 }
 
 impl Site<'_> {
     pub fn build<T>(&self, build: impl FnOnce(&mut Builder) -> T) -> T {
         build(&mut self.builder.borrow_mut())
+    }
+
+    /// The module's table for floats of this width, which `make` gives the first time.
+    pub fn table(&self, width: u32, make: impl FnOnce() -> Global) -> GlobalId {
+        let (library, module) = &mut *self.library.borrow_mut();
+        *library.tables.entry(width).or_insert_with(|| module.add_global(make()))
     }
 }
 
@@ -289,7 +296,7 @@ impl<'a> Real<'a> {
     }
 
     pub fn is_negative(self) -> Bool<'a> {
-        0.like(self.top()).gt(self.top())
+        self.top().lt(0)
     }
 
     /// This value, negated where `other` has its sign bit set.

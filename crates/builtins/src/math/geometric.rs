@@ -6,9 +6,54 @@ use treepie_ir::Op;
 
 use super::expr::{Expr, Int, Like, Real};
 use super::operand::{Matrix, Vector};
+use super::power::{balance, moderate_rsqrt};
 
 pub(super) fn dot<'a>(x: &[Real<'a>], y: &[Real<'a>]) -> Real<'a> {
     zip(x, y).skip(1).fold(x[0] * y[0], |sum, (&x, &y)| x.fma(y, sum))
+}
+
+pub(super) fn difference<'a>(x: &[Real<'a>], y: &[Real<'a>]) -> Vector<'a> {
+    zip(x, y).map(|(&x, &y)| x - y).collect()
+}
+
+fn scaled<'a>(x: &[Real<'a>], scale: Real<'a>) -> Vector<'a> {
+    x.iter().map(|&component| component * scale).collect()
+}
+
+fn largest<'a>(x: &[Real<'a>]) -> Real<'a> {
+    x[1..].iter().fold(x[0].abs(), |largest, component| largest.max(component.abs()))
+}
+
+/// Unless the tier is rough, the squares neither overflow nor underflow.
+pub(super) fn length<'a>(x: &[Real<'a>]) -> Real<'a> {
+    match x {
+        [only] => only.abs(),
+        _ if x[0].is_rough() => dot(x, x).root(),
+        _ => {
+            let (scale, inverse) = balance(largest(x));
+            let x = scaled(x, scale);
+            dot(&x, &x).root() * inverse
+        }
+    }
+}
+
+/// An infinity wins over a NaN.
+pub(super) fn hypot<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
+    length(&[x, y]).unless(largest(&[x, y]).is_infinite(), f64::INFINITY)
+}
+
+/// A zero vector gives itself.
+pub(super) fn fast_normalize<'a>(x: &[Real<'a>]) -> Vector<'a> {
+    let square = dot(x, x);
+    scaled(x, moderate_rsqrt(square).unless(square.eq(0.0), 1.0))
+}
+
+/// Beside an infinity, finite components count as zero.
+pub(super) fn normalize<'a>(x: &[Real<'a>]) -> Vector<'a> {
+    let largest = largest(x);
+    let scale = balance(largest).0.unless(largest.is_infinite(), 0.0);
+    let balanced = |&x: &Real<'a>| (x * scale).unless(x.is_infinite(), 1.0.like(x).times_sign_of(x));
+    fast_normalize(&x.iter().map(balanced).collect::<Vector>())
 }
 
 /// A fourth component is ignored, and is zero in the result.

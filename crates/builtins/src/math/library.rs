@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use treepie_ir::{Builder, Conversion, Flags, Format, FunctionId, Module, Type, Value, Values};
+use treepie_ir::{Builder, Conversion, Flags, Format, FunctionId, GlobalId, Module, Type, Value, Values};
 
 use super::expr::Site;
 use super::operand::{Kind, OperandError, Outputs};
@@ -30,10 +30,11 @@ pub(super) enum Tier {
     Double,
 }
 
-/// The large builtins that one module has so far.
+/// The large builtins and the tables that one module has so far.
 #[derive(Debug, Default)]
 pub struct Library {
     functions: FxHashMap<(Builtin, u32), FunctionId>,
+    pub(super) tables: FxHashMap<u32, GlobalId>,
 }
 
 impl Library {
@@ -94,9 +95,9 @@ impl Call<'_> {
             _ => Tier::Half,
         };
         let outputs = match row.fast.filter(|_| fast) {
-            Some(formula) => self.inline(b, formula, tier, operands),
-            None if row.traits.contains(Traits::LOOSE) => self.inline(b, row.formula, tier, operands),
+            Some(formula) => self.inline(b, formula, Tier::Fast, operands),
             None if width == 16 && row.traits.contains(Traits::WIDENED) => return self.widened(b, operands),
+            None if row.traits.contains(Traits::LOOSE) => self.inline(b, row.formula, tier, operands),
             None if tier >= Tier::Single && row.traits.contains(Traits::SHARED) => {
                 return self.shared(b, tier, operands);
             }
@@ -106,7 +107,8 @@ impl Call<'_> {
     }
 
     fn inline(&mut self, b: &mut Builder, formula: Formula, tier: Tier, operands: &[Value]) -> Outputs {
-        formula(&Site { builder: RefCell::new(b), tier }, operands)
+        let library = RefCell::new((&mut *self.library, &mut *self.module));
+        formula(&Site { builder: RefCell::new(b), library, tier }, operands)
     }
 
     /// Computes a half function in floats.

@@ -3,14 +3,17 @@
 //! The first name is OpenCL.std's where that has the function, and those after it are other spellings, from
 //! OpenCL.std or GLSL.std.450. A formula after `fast` replaces the first at [`Precision::Fast`].
 
-use std::f64::consts::PI;
+use std::f64::consts::{LN_10, PI};
 
 use treepie_ir::{Format, Op, Value};
 
+use super::circular::{self, Reduced};
 use super::expr::{Expr, Int, Like, Real, Site};
+use super::inverse::{self, Unit};
 use super::library::Precision;
+use super::log::{self, BINARY, DECIMAL, NATURAL};
 use super::operand::{Count, Fixed, Kind, Matrix, Operand, Outputs, Results, Vector, Whole};
-use super::{classify, common, geometric, integer, packing};
+use super::{classify, common, exp, geometric, hyperbolic, integer, packing, power, remainder, special};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug)]
@@ -118,7 +121,6 @@ builtins! {
     Fma "fma" "Fma" "mad" (x: Real, y: Real, z: Real) [LOOSE] = x.fma(y, z);
     Divide "divide" (x: Real, y: Real) [LOOSE] = x / y, fast x * y.unary(Op::NativeRcp);
     Recip "recip" (x: Real) [LOOSE] = 1.0 / x, fast x.unary(Op::NativeRcp);
-    Sqrt "sqrt" "Sqrt" (x: Real) [LOOSE] = x.unary(Op::Fsqrt), fast x.unary(Op::NativeSqrt);
     Fdim "fdim" (x: Real, y: Real) = (x - y).unless(y.ge(x), 0.0);
     /// Gives the fraction, then the floor.
     Fract "fract" (x: Real) = common::fract(x);
@@ -126,6 +128,64 @@ builtins! {
     Fraction "Fract" (x: Real) [LOOSE] = x - x.floor();
     /// Gives the fraction, then the integer part.
     Modf "modf" "Modf" "ModfStruct" (x: Real) = ((x - x.trunc()).unless(x.is_infinite(), 0.0).copysign(x), x.trunc());
+    Fmod "fmod" (x: Real, y: Real) [LARGE] = remainder::fmod(x, y);
+    /// The remainder with the sign of `y`: SPIR-V's `OpFMod`.
+    FloorMod "FMod" (x: Real, y: Real) [LARGE] = remainder::floor_mod(x, y), fast (-y).fma((x / y).floor(), x);
+    Remainder "remainder" (x: Real, y: Real) [LARGE] = remainder::remquo(x, y).0;
+    /// Gives the remainder, then the quotient's low bits in 32 bits.
+    Remquo "remquo" (x: Real, y: Real) [LARGE] = remainder::remquo(x, y);
+
+    // Exponentials, logarithms and powers.
+    Exp "exp" "Exp" (x: Real) [LARGE] = exp::exp(x), fast exp::native(x, 1.0);
+    Exp2 "exp2" "Exp2" (x: Real) [LARGE] = exp::exp2(x), fast x.unary(Op::NativeExp2);
+    Exp10 "exp10" (x: Real) [LARGE] = exp::exp10(x), fast exp::native(x, LN_10);
+    Expm1 "expm1" (x: Real) [LARGE] = exp::expm1(x);
+    Log "log" "Log" (x: Real) [LARGE] = log::log(x, NATURAL), fast log::native(x, NATURAL);
+    Log2 "log2" "Log2" (x: Real) [LARGE] = log::log(x, BINARY), fast log::native(x, BINARY);
+    Log10 "log10" (x: Real) [LARGE] = log::log(x, DECIMAL), fast log::native(x, DECIMAL);
+    Log1p "log1p" (x: Real) [LARGE] = log::log1p(x);
+    Pow "pow" (x: Real, y: Real) [LARGE TIERED] = power::pow(x, y);
+    Powr "powr" "Pow" (x: Real, y: Real) [LARGE] = power::plain(x, y), fast power::plain(x, y);
+    Pown "pown" (x: Real, n: Count) [LARGE TIERED] = power::pown(x, n.0);
+    Rootn "rootn" (x: Real, n: Count) [LARGE] = power::rootn(x, n.0);
+    Sqrt "sqrt" "Sqrt" (x: Real) [WIDENED LOOSE] = power::sqrt(x), fast power::sqrt(x);
+    Rsqrt "rsqrt" "InverseSqrt" (x: Real) [LARGE] = power::rsqrt(x), fast power::rsqrt(x);
+    Cbrt "cbrt" (x: Real) [LARGE] = power::cbrt(x);
+    Hypot "hypot" (x: Real, y: Real) [LARGE] = geometric::hypot(x, y);
+
+    // Circular functions.
+    Sin "sin" "Sin" (x: Real) [LARGE] = Reduced::radians(x).sin().times_sign_of(x), fast x.unary(Op::NativeSin);
+    Cos "cos" "Cos" (x: Real) [LARGE] = Reduced::radians(x).cos(), fast x.unary(Op::NativeCos);
+    /// Gives the sine, then the cosine.
+    Sincos "sincos" (x: Real) [LARGE] = circular::sincos(x), fast (x.unary(Op::NativeSin), x.unary(Op::NativeCos));
+    Tan "tan" "Tan" (x: Real) [LARGE] = circular::tan(x), fast x.unary(Op::NativeSin).over(x.unary(Op::NativeCos));
+    Sinpi "sinpi" (x: Real) [LARGE] = circular::sinpi_of_magnitude(x).times_sign_of(x);
+    Cospi "cospi" (x: Real) [LARGE] = circular::cospi(x);
+    Tanpi "tanpi" (x: Real) [LARGE] = circular::tanpi(x);
+    Asin "asin" "Asin" (x: Real) [LARGE TIERED] = inverse::asin(x, Unit::Radians);
+    Acos "acos" "Acos" (x: Real) [LARGE TIERED] = inverse::acos(x, Unit::Radians);
+    Atan "atan" "Atan" (x: Real) [LARGE TIERED] = inverse::atan(x, Unit::Radians);
+    Atan2 "atan2" "Atan2" (y: Real, x: Real) [LARGE TIERED] = inverse::atan2(y, x, Unit::Radians);
+    Asinpi "asinpi" (x: Real) [LARGE] = inverse::asin(x, Unit::HalfTurns);
+    Acospi "acospi" (x: Real) [LARGE] = inverse::acos(x, Unit::HalfTurns);
+    Atanpi "atanpi" (x: Real) [LARGE] = inverse::atan(x, Unit::HalfTurns);
+    Atan2pi "atan2pi" (y: Real, x: Real) [LARGE] = inverse::atan2(y, x, Unit::HalfTurns);
+
+    // Hyperbolic functions. Halves get the full form at either precision.
+    Sinh "sinh" "Sinh" (x: Real) [LARGE TIERED] = hyperbolic::sinh(x);
+    Cosh "cosh" "Cosh" (x: Real) [LARGE TIERED] = hyperbolic::cosh(x);
+    Tanh "tanh" "Tanh" (x: Real) [LARGE TIERED] = hyperbolic::tanh(x);
+    Asinh "asinh" "Asinh" (x: Real) [LARGE TIERED] = hyperbolic::asinh(x);
+    Acosh "acosh" "Acosh" (x: Real) [LARGE TIERED] = hyperbolic::acosh(x);
+    Atanh "atanh" "Atanh" (x: Real) [LARGE TIERED] = hyperbolic::atanh(x);
+
+    // Special functions.
+    Erf "erf" (x: Real) [LARGE] = special::erf(x);
+    Erfc "erfc" (x: Real) [LARGE] = special::erfc(x);
+    Tgamma "tgamma" (x: Real) [LARGE] = special::tgamma(x);
+    Lgamma "lgamma" (x: Real) [LARGE] = special::lgamma(x).0;
+    /// Gives the logarithm, then the sign in 32 bits.
+    LgammaR "lgamma_r" (x: Real) [LARGE] = special::lgamma(x);
 
     // The parts and the class of a float.
     /// Gives the significand, then the exponent in 32 bits.
@@ -159,6 +219,11 @@ builtins! {
 
     // Geometry.
     Dot "dot" (x: Vector, y: Vector) [LOOSE] = geometric::dot(&x, &y);
+    Length "length" "Length" (x: Vector) [WIDENED] = geometric::length(&x), fast geometric::length(&x);
+    Distance "distance" "Distance" (x: Vector, y: Vector) [WIDENED]
+        = geometric::length(&geometric::difference(&x, &y)), fast geometric::length(&geometric::difference(&x, &y));
+    Normalize "normalize" "Normalize" (x: Vector) [WIDENED]
+        = geometric::normalize(&x), fast geometric::fast_normalize(&x);
     Cross "cross" "Cross" (x: Vector, y: Vector) [LOOSE] = geometric::cross(&x, &y);
     FaceForward "FaceForward" (normal: Vector, incident: Vector, reference: Vector) [LOOSE]
         = geometric::face_forward(&normal, &incident, &reference);
