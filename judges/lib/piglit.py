@@ -11,6 +11,7 @@ from judge import PLATFORM, Failure
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 # Images and samplers, AMD inline assembly, and a test whose right result is a skip.
 LEFT_OUT = re.compile(r"/(image-|sampler|amdgcn-callee-saved|call-clobbers|program-tester-check)")
+COMPLAINT = re.compile(r"(?i)treepie|program\.(cl|bin)|error|panick|expecting|failed|^  (at|in)")
 TIMEOUT = 300
 
 
@@ -31,10 +32,9 @@ def outcome(command: list[Path], settings: Mapping[str, str]) -> tuple[str, str]
     except subprocess.TimeoutExpired:
         return "timeout", ""
     results = re.findall(r'"result": "(\w+)"', done.stdout)
-    complaints = re.findall(
-        r"(?im)^.*(?:error|fault|panick|expecting|failed).*$", done.stderr + done.stdout
-    )
-    return results[-1] if results else "crash", " | ".join(complaints[:3])[:500]
+    lines = dict.fromkeys((done.stderr + done.stdout).splitlines())
+    complaints = [line for line in lines if COMPLAINT.search(line)]
+    return results[-1] if results else "crash", " | ".join(complaints[:4])[:600]
 
 
 def run_program(path: Path, settings: Mapping[str, str]) -> None:

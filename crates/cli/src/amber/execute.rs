@@ -1,0 +1,151 @@
+//! Carries out a script's steps.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use treepie::{Kernel, Options, Parameter, ParameterKind, Program, Source};
+
+use super::check;
+use super::script::{Action, Bound, Buffer, Parsed, Pipeline, Script, Shader, Step, SubgroupSize};
+use crate::failure::{Failure, Result};
+use crate::run::Strictness;
+
+struct Session<'a> {
+    file: &'a str,
+    shaders: &'a [Shader],
+    pipelines: &'a [Pipeline],
+    options: Options,
+    strictness: &'a Strictness,
+    buffers: Vec<Buffer>,
+    /// By pipeline, once it has run.
+    programs: HashMap<usize, Program>,
+}
+
+pub fn execute(file: &str, script: Script, options: &Options, strictness: &Strictness) -> Result {
+    let Script { buffers, shaders, pipelines, steps, robust } = script;
+    if steps.is_empty() {
+        return Err(Failure::input(format!("{file}: the script neither runs nor checks anything")));
+    }
+    let mut options = options.clone();
+    options.robust = robust;
+    let programs = HashMap::new();
+    Session { file, shaders: &shaders, pipelines: &pipelines, options, strictness, buffers, programs }
+        .steps(&steps)
+}
+
+/// Buffers lie far apart, so that running off one does not reach the next.
+fn address_of(buffer: usize) -> u64 {
+    (buffer as u64 + 1) << 32
+}
+
+impl Session<'_> {
+    fn steps(&mut self, steps: &[Step]) -> Result {
+        steps.iter().try_for_each(|step| self.step(step))
+    }
+
+    fn step(&mut self, step: &Step) -> Result {
+        let file = self.file;
+        let placed = |why: String| Failure::input(format!("{file}:{}: {why}", step.line));
+        match &step.action {
+            Action::Repeat { count, steps } => (0..*count).try_for_each(|_| self.steps(steps)),
+            Action::Run { pipeline, groups } => self.run(*pipeline, *groups, placed),
+            Action::Expect { buffer, expectation } => {
+                expectation.check(&self.buffers[*buffer]).map_err(placed)
+            }
+            &Action::Compare { actual, expected, error_limit } => {
+                check::compare(&self.buffers[actual], &self.buffers[expected], error_limit).map_err(placed)
+            }
+            &Action::Copy { from, to } => {
+                self.buffers[to].bytes = self.buffers[from].bytes.clone();
+                Ok(())
+            }
+            Action::Write { buffer, offset, bytes } => {
+                let contents = &mut self.buffers[*buffer].bytes;
+                contents.resize(contents.len().max(offset + bytes.len()), 0);
+                contents[*offset..][..bytes.len()].copy_from_slice(bytes);
+                Ok(())
+            }
+        }
+    }
+
+    fn run(&mut self, index: usize, groups: [u32; 3], placed: impl Fn(String) -> Failure) -> Result {
+        let pipeline = &self.pipelines[index];
+        let entry_point = pipeline.entry_point.as_deref().unwrap_or("main");
+        let program = match self.programs.entry(index) {
+            Entry::Occupied(compiled) => compiled.into_mut(),
+            Entry::Vacant(slot) => {
+                let shader = &self.shaders
+                    [pipeline.shader.ok_or_else(|| placed("the pipeline has no shader".into()))?];
+                let source =
+                    Source::new(shader.file.as_deref().unwrap_or(self.file), shader.language, &shader.bytes);
+                slot.insert(treepie::compile(&source, &pipeline.options(&self.options, entry_point))?)
+            }
+        };
+        let kernel = program.kernel(entry_point)?;
+        let local = kernel.required_local_size.unwrap_or([1; 3]);
+        let global = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
+        let mut launch = self.strictness.apply(program.launch(entry_point, &global)).local(&local);
+        for parameter in &kernel.parameters {
+            launch = match pipeline.argument(kernel, parameter, &self.buffers).map_err(&placed)? {
+                Argument::Address(address) => launch.pointer(address),
+                Argument::Bytes(bytes) => launch.bytes(&bytes),
+            };
+        }
+        for (index, buffer) in self.buffers.iter_mut().enumerate() {
+            if pipeline.bindings.values().any(|bound| bound.buffer == index) {
+                launch = launch.map(address_of(index), &mut buffer.bytes);
+            }
+        }
+        launch.run()?;
+        Ok(())
+    }
+}
+
+enum Argument {
+    Address(u64),
+    Bytes(Vec<u8>),
+}
+
+impl Pipeline {
+    fn options(&self, common: &Options, entry_point: &str) -> Options {
+        let mut options = common.clone();
+        let widths = options.target.simd_widths();
+        options.kernel = Some(entry_point.into());
+        options.specializations.clone_from(&self.specializations);
+        options.simd = match self.subgroup_size {
+            None => options.simd,
+            Some(SubgroupSize::Least) => widths.first().copied(),
+            Some(SubgroupSize::Most) => widths.last().copied(),
+            Some(SubgroupSize::Exactly(size)) => Some(size),
+        };
+        options
+    }
+
+    fn bound(&self, parameter: &Parameter) -> Parsed<Bound> {
+        let place = parameter.binding.ok_or("the shader has a buffer with no binding")?;
+        let bound = self.bindings.get(&[place.set, place.binding, place.element]);
+        bound
+            .copied()
+            .ok_or_else(|| format!("no buffer is bound at set {}, binding {}", place.set, place.binding))
+    }
+
+    fn argument(&self, kernel: &Kernel, parameter: &Parameter, buffers: &[Buffer]) -> Parsed<Argument> {
+        Ok(match parameter.kind {
+            ParameterKind::Buffer => {
+                let bound = self.bound(parameter)?;
+                Argument::Address(address_of(bound.buffer) + u64::from(bound.offset))
+            }
+            ParameterKind::BufferSize(of) => {
+                let bound = self.bound(&kernel.parameters[of])?;
+                let rest = (buffers[bound.buffer].bytes.len() as u32).saturating_sub(bound.offset);
+                Argument::Bytes(bound.range.unwrap_or(rest).to_le_bytes().into())
+            }
+            _ => {
+                let buffer =
+                    self.push_constants.ok_or("the shader has push constants, and the script gives none")?;
+                let mut bytes = buffers[buffer].bytes.clone();
+                bytes.resize(parameter.size as usize, 0);
+                Argument::Bytes(bytes)
+            }
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! `treepie test`: runs the compute tests of Amber, in AmberScript or VkScript.
+//!
+//! Both forms are read into one [`script::Script`]. What cannot be run is a failure.
+
+mod amber_script;
+mod check;
+mod execute;
+mod layout;
+mod lines;
+mod pipeline_block;
+mod script;
+mod vk_script;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use treepie::Options;
+
+use crate::failure::{Failure, Result};
+use crate::input::{self, Machine};
+use crate::output::{self, Progress};
+use crate::run::Strictness;
+
+/// Run Amber scripts, which test compute shaders
+#[derive(Args)]
+#[command(after_help = "Example:\n  treepie test tests/*.amber -t gfx900")]
+pub struct Test {
+    /// Scripts in AmberScript or VkScript
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    strictness: Strictness,
+}
+
+impl Test {
+    pub fn execute(self) -> Result {
+        let options = self.machine.options()?;
+        let mut progress = Progress::new(self.files.len());
+        let mut failures = Vec::new();
+        for (index, file) in self.files.iter().enumerate() {
+            let attempt = catch_unwind(AssertUnwindSafe(|| self.run(file, &options)));
+            if let Err(failure) = attempt.unwrap_or_else(|_| Err(Failure::panic().in_file(file))) {
+                progress.hide();
+                output::print(format!("FAIL {failure}\n"))?;
+                failures.push(failure.status);
+            }
+            progress.show(index + 1);
+        }
+        progress.hide();
+        output::print(format!("{} passed, {} failed\n", self.files.len() - failures.len(), failures.len()))?;
+        Failure::after(failures.into_iter().max())
+    }
+
+    fn run(&self, file: &Path, options: &Options) -> Result {
+        let (name, bytes) = (input::name(file), input::read(file)?);
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let mut lines = lines::Lines::new(&text);
+        let parsed = match text.trim_start().starts_with("#!amber") {
+            true => amber_script::parse(&mut lines, file.parent().unwrap_or(file)),
+            false => vk_script::parse(&mut lines),
+        };
+        let script = parsed.map_err(|why| Failure::input(format!("{name}:{}: {why}", lines.number())))?;
+        execute::execute(&name, script, options, &self.strictness)
+    }
+}

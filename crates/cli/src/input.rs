@@ -1,0 +1,133 @@
+//! The options that say how to read and compile a file, which most subcommands share.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::{NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
+use treepie::{Language, Options, Program, Source, Specialization, Target};
+
+use crate::failure::{Failure, Result};
+use crate::output;
+
+#[derive(Args)]
+pub struct Machine {
+    /// The machine to compile for
+    #[arg(short, long, default_value_t, value_parser = target_parser())]
+    target: Target,
+    /// The SIMD width: 16 or 32 on Intel [default: what suits each kernel]
+    #[arg(long, value_name = "LANES")]
+    simd: Option<u32>,
+    /// Use at most this many registers, and spill the rest
+    #[arg(long, value_name = "N")]
+    max_registers: Option<u32>,
+    /// Check the program after every pass, and the machine code at the end
+    #[arg(long)]
+    validate: bool,
+    /// With `-t ir`, keep the IR as it was read
+    #[arg(long)]
+    no_optimize: bool,
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    machine: Machine,
+    /// Take only this kernel
+    #[arg(short, long)]
+    pub kernel: Option<String>,
+    /// The language, as a file extension such as `wgsl` [default: told from the file]
+    #[arg(short = 'x', long, value_name = "EXTENSION")]
+    language: Option<Language>,
+    /// Set a specialization constant, or a WGSL override
+    #[arg(long, value_name = "ID=VALUE", value_parser = specialization)]
+    spec: Vec<(String, Specialization)>,
+    /// Define a macro for OpenCL C or GLSL
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = NonEmptyStringValueParser::new())]
+    define: Vec<String>,
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// The version of OpenCL C [default: CL1.2]
+    #[arg(long, value_name = "VERSION", value_parser = ["CL1.1", "CL1.2", "CL2.0", "CL3.0"])]
+    cl_std: Option<String>,
+    /// Make a shader's access outside a buffer read zero and write nothing
+    #[arg(long)]
+    robust: bool,
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    let names = Target::ALL.iter().map(|target| PossibleValue::new(target.name()).help(target.description()));
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Target>())
+}
+
+fn specialization(text: &str) -> std::result::Result<(String, Specialization), &'static str> {
+    let (id, value) = text.split_once('=').ok_or("expected ID=VALUE, such as 0=128")?;
+    Ok((id.into(), Specialization::Text(value.into())))
+}
+
+impl Machine {
+    pub fn options(&self) -> Result<Options> {
+        let (target, widths) = (self.target, self.target.simd_widths());
+        if let Some(simd) = self.simd.filter(|simd| !widths.contains(simd)) {
+            return Err(Failure::usage(format!("--simd {simd}: {target} has the widths {widths:?}")));
+        }
+        if self.no_optimize && target != Target::Ir {
+            return Err(Failure::usage("--no-optimize needs -t ir"));
+        }
+        let mut options = Options::new(target);
+        options.simd = self.simd;
+        options.max_registers = self.max_registers;
+        options.validate = self.validate;
+        options.optimize = !self.no_optimize;
+        Ok(options)
+    }
+}
+
+impl Build {
+    pub fn options(&self) -> Result<Options> {
+        let mut options = self.machine.options()?;
+        options.kernel = self.kernel.clone();
+        options.specializations = self.spec.clone();
+        options.defines = self.define.clone();
+        options.include_dirs = self.include.clone();
+        options.opencl_standard = self.cl_std.clone();
+        options.robust = self.robust;
+        Ok(options)
+    }
+
+    /// Reads a file and hands it to `then` as a source.
+    pub fn with_source<T>(&self, path: &Path, then: impl FnOnce(&Source) -> treepie::Result<T>) -> Result<T> {
+        let bytes = read(path)?;
+        let source = match self.language {
+            Some(language) => Source::new(name(path), language, &bytes),
+            None => Source::detect(name(path), &bytes)?,
+        };
+        Ok(then(&source)?)
+    }
+
+    /// Compiles or loads one file.
+    pub fn program(&self, path: &Path) -> Result<Program> {
+        let options = self.options()?;
+        let program = self.with_source(path, |source| treepie::compile(source, &options))?;
+        output::warn(program.warnings());
+        Ok(program)
+    }
+}
+
+/// What messages call a file.
+pub fn name(path: &Path) -> String {
+    if output::is_stream(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// The contents of a file, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if output::is_stream(path) {
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        fs::read(path)
+    };
+    read.map_err(|error| Failure::input(format!("{}: cannot read: {error}", name(path))))
+}

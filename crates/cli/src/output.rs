@@ -1,0 +1,116 @@
+//! Standard output, files that are never left half written, and the progress bar.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::failure::{Failure, Result};
+
+/// Held while a temporary file exists, so that an interrupt waits for it to go.
+static WRITING: Mutex<()> = Mutex::new(());
+
+/// Whether a path stands for standard input or output.
+pub fn is_stream(path: &Path) -> bool {
+    path == "-"
+}
+
+pub fn print(bytes: impl AsRef<[u8]>) -> Result {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush());
+    written.map_err(|error| Failure::input(format!("cannot write to standard output: {error}")))
+}
+
+/// Passes on what an outside compiler said.
+pub fn warn(text: &str) {
+    if !text.is_empty() {
+        // A warning that cannot be shown is no reason to fail.
+        let _ = writeln!(io::stderr(), "{text}");
+    }
+}
+
+/// Writes to a file, or to standard output if there is none or it is `-`.
+pub fn write(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result {
+    match path.filter(|path| !is_stream(path)) {
+        Some(path) => replace(path, bytes.as_ref()).map_err(|error| {
+            // The temporary file's name, which `tempfile` appends, would only confuse.
+            let reason = error.to_string();
+            Failure::file(
+                path,
+                format!("cannot write: {}", reason.split(" at path ").next().unwrap_or(&reason)),
+            )
+        }),
+        None => print(bytes),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let _writing = WRITING.lock();
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut file =
+        tempfile::Builder::new().prefix(".treepie").make_in(path.parent().unwrap_or(&path), create)?;
+    file.write_all(bytes)?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(unix)]
+pub fn clean_up_on_interrupt() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    // Without handlers a signal still ends the process, only less tidily.
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        for signal in &mut signals {
+            let _writing = WRITING.lock();
+            treepie_tools::remove_temporary_files();
+            Failure::input("interrupted").report();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
+
+/// A bar on standard error, shown only on a terminal and once the work has taken a while.
+pub struct Progress {
+    total: usize,
+    start: Instant,
+    shown: bool,
+}
+
+impl Progress {
+    const DELAY: Duration = Duration::from_millis(500);
+    const WIDTH: usize = 40;
+
+    pub fn new(total: usize) -> Self {
+        Self { total, start: Instant::now(), shown: false }
+    }
+
+    pub fn show(&mut self, done: usize) {
+        if self.start.elapsed() > Self::DELAY && io::stderr().is_terminal() {
+            let bar = "#".repeat(Self::WIDTH * done / self.total.max(1));
+            eprint!("\r[{bar:width$}] {done}/{}", self.total, width = Self::WIDTH);
+            self.shown = true;
+        }
+    }
+
+    /// Clears the line for other output.
+    pub fn hide(&mut self) {
+        if std::mem::take(&mut self.shown) {
+            eprint!("\r\x1b[K");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.hide();
+    }
+}

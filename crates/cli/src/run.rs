@@ -1,0 +1,148 @@
+//! `treepie run`.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::Args;
+use serde_json::json;
+use treepie::{Kernel, Launch, Program};
+
+use crate::argument::{Argument, Destination};
+use crate::failure::{Failure, Result};
+use crate::input::Build;
+use crate::output;
+
+const AFTER_HELP: &str = "\
+Arguments, in the kernel's order (`treepie info` lists them):
+  i32:5  f16:1.5  u32:1,2,f32:0.5   by value: a number, or a vector or struct of them
+  bytes:FILE                        by value, from a file
+  in:DATA                           a buffer: x.npy, a raw file, or a list such as f32[1,2,3]
+  inout:DATA[=FILE]                 a buffer whose result goes to FILE, else is printed
+  out:TYPE:COUNT[=FILE]             the same, starting from zeros
+  local:BYTES                       shared local memory
+
+Examples:
+  treepie run add.cl --global 3 --arg 'in:f32[1,2,3]' --arg f32:0.5 --arg out:f32:3
+  treepie run gemm.bin -k gemm --global 64,64 --local 8,8 --arg in:a.npy --arg inout:c.npy=c.npy";
+
+/// Run a kernel in the emulator
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Run {
+    /// A source, or a binary from any compiler
+    file: PathBuf,
+    /// How many work-items to run
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    global: Sizes<u64>,
+    /// The size of a work-group [default: the kernel's own, or one that divides --global]
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    local: Option<Sizes<u32>>,
+    /// The kernel's next argument; see below
+    #[arg(long = "arg", value_name = "ARG")]
+    arguments: Vec<Argument>,
+    #[command(flatten)]
+    build: Build,
+    #[command(flatten)]
+    strictness: Strictness,
+    /// Print a line of JSON with the executed instructions and estimated cycles
+    #[arg(long)]
+    stats: bool,
+}
+
+#[derive(Args)]
+pub struct Strictness {
+    /// Fault when a work-group executes more instructions than this [default: 2147483648]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Fault when an undefined value reaches a store, an address or a branch
+    #[arg(long)]
+    check_undefined: bool,
+    /// Do not fault on a data race in shared memory
+    #[arg(long)]
+    allow_races: bool,
+    /// How many threads run work-groups [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<std::num::NonZero<usize>>,
+}
+
+impl Strictness {
+    pub fn apply<'a>(&self, mut launch: Launch<'a>) -> Launch<'a> {
+        if let Some(steps) = self.max_steps {
+            launch = launch.max_steps(steps);
+        }
+        if let Some(jobs) = self.jobs {
+            launch = launch.threads(jobs.get());
+        }
+        launch.check_undefined(self.check_undefined).check_races(!self.allow_races)
+    }
+}
+
+/// One to three sizes above zero.
+#[derive(Clone)]
+struct Sizes<T>(Vec<T>);
+
+impl<T: FromStr + Default + PartialEq> FromStr for Sizes<T> {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let size = |word: &str| word.trim().parse().ok().filter(|size| *size != T::default());
+        let sizes: Option<Vec<T>> = text.split(',').map(size).collect();
+        sizes
+            .filter(|sizes| sizes.len() <= 3)
+            .map(Self)
+            .ok_or("expected one to three sizes above zero, such as 64,8")
+    }
+}
+
+impl Run {
+    pub fn execute(self) -> Result {
+        let program = self.build.program(&self.file)?;
+        let kernel = self.kernel(&program)?;
+        let mut arguments = self.arguments.iter().cloned().map(Argument::load).collect::<Result<Vec<_>>>()?;
+        let mut printed = String::new();
+
+        let mut launch =
+            self.strictness.apply(program.launch(&kernel.name, &self.global.0)).print_to(&mut printed);
+        if let Some(Sizes(local)) = &self.local {
+            launch = launch.local(local);
+        }
+        for argument in &mut arguments {
+            launch = match argument {
+                Argument::Value(data) => launch.bytes(&data.bytes),
+                Argument::Local(bytes) => launch.shared(*bytes),
+                Argument::Buffer { data, address: Some(address), .. } => {
+                    launch.map(*address, &mut data.bytes).pointer(*address)
+                }
+                Argument::Buffer { data, result: Destination::Nowhere, .. } => launch.input(&data.bytes),
+                Argument::Buffer { data, .. } => launch.buffer(&mut data.bytes),
+            };
+        }
+        let outcome = launch.run();
+        output::print(printed)?;
+        let counters = outcome?;
+        arguments.iter().try_for_each(Argument::write_result)?;
+        if self.stats {
+            let fields = json!({
+                "file": self.file.to_string_lossy(),
+                "kernel": kernel.name,
+                "target": program.target().name(),
+                "executed_instructions": counters.executed_instructions,
+                "estimated_cycles": counters.estimated_cycles,
+            });
+            output::print(format!("{fields}\n"))?;
+        }
+        Ok(())
+    }
+
+    fn kernel<'a>(&self, program: &'a Program) -> Result<&'a Kernel> {
+        match (&self.build.kernel, program.kernels()) {
+            (Some(name), _) => Ok(program.kernel(name)?),
+            (None, [only]) => Ok(only),
+            (None, []) => Err(Failure::file(&self.file, "there is no kernel in it")),
+            (None, several) => {
+                let names: Vec<_> = several.iter().map(|kernel| kernel.name.as_str()).collect();
+                Err(Failure::file(&self.file, format!("choose a kernel with -k: {}", names.join(", "))))
+            }
+        }
+    }
+}

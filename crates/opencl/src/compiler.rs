@@ -1,0 +1,165 @@
+//! Turns a program's source into a binary, with Treepie or with the vendor's compiler.
+
+use std::ffi::OsString;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use treepie::{Language, Source, Specialization, Target};
+use treepie_tools::{Unit, opencl_c, vendor};
+
+use crate::device::{EXTENSIONS, FEATURES};
+use crate::settings::Settings;
+
+/// What messages call a program's source.
+const SOURCE_NAME: &str = "program.cl";
+
+/// OpenCL's options that clang knows by the same name.
+const CLANG_OPTIONS: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-single-precision-constant",
+    "-cl-std=CL1.1",
+    "-cl-std=CL1.2",
+    "-cl-std=CL2.0",
+    "-cl-std=CL3.0",
+    "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
+    "-w",
+    "-Werror",
+];
+/// OpenCL's options that only permit something, and change nothing here.
+const IGNORED_OPTIONS: &[&str] = &["-cl-opt-disable", "-cl-no-subgroup-ifp", "-enable-link-options", "-g"];
+
+/// A result, or the log that says why there is none.
+pub type Logged<T> = Result<T, String>;
+
+/// The compiler flags that a string of build options stands for.
+pub fn parse_options(options: &str) -> Logged<Vec<OsString>> {
+    let mut words = shlex::split(options).ok_or("the build options have an unclosed quote")?.into_iter();
+    let mut flags = Vec::new();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-D" | "-I" => {
+                let value = words.next().ok_or_else(|| format!("the build option {word} needs a value"))?;
+                flags.push(word + &value);
+            }
+            known if known.starts_with("-D") || known.starts_with("-I") => flags.push(word),
+            known if CLANG_OPTIONS.contains(&known) => flags.push(word),
+            known if IGNORED_OPTIONS.contains(&known) => {}
+            _ => return Err(format!("unknown build option {word}")),
+        }
+    }
+    Ok(flags.into_iter().map(OsString::from).collect())
+}
+
+/// A program that can run, with the warnings met on the way.
+pub type Built = (treepie::Program, String);
+
+pub struct Compiler<'a> {
+    pub settings: &'a Settings,
+    pub flags: &'a [OsString],
+}
+
+impl Compiler<'_> {
+    pub fn source(&self, text: &str) -> Logged<Built> {
+        if !self.settings.vendor_compiler {
+            let object = self.object(text, &[])?;
+            return Ok((self.linked(&object.bytes)?.0, object.log));
+        }
+        let unit = Unit { name: SOURCE_NAME, text, flags: self.flags };
+        self.vendor(text.as_bytes(), |target| match target {
+            Target::Gfx900 => vendor::amd_from_source(unit, target.name()),
+            _ => vendor::intel_from_source(unit, target.name()),
+        })
+    }
+
+    /// Compiles source to an object for [`Self::linked`].
+    pub fn object(&self, text: &str, headers: &[(String, String)]) -> Logged<treepie_tools::Output> {
+        let offered: String = EXTENSIONS.iter().chain(FEATURES).map(|name| format!(",+{name}")).collect();
+        let device =
+            ["-U__IMAGE_SUPPORT__", "-Xclang", &format!("-cl-ext=-all{offered}")].map(OsString::from);
+        let flags = [&device, self.flags].concat();
+        let unit = Unit { name: SOURCE_NAME, text, flags: &flags };
+        opencl_c::compile_object(unit, headers).map_err(|error| error.to_string())
+    }
+
+    pub fn linked(&self, object: &[u8]) -> Logged<Built> {
+        self.spirv(&opencl_c::translate_object(object).map_err(|error| error.to_string())?, &[])
+    }
+
+    pub fn spirv(&self, spirv: &[u8], constants: &[(String, Specialization)]) -> Logged<Built> {
+        if self.settings.vendor_compiler {
+            if !constants.is_empty() {
+                return Err("the vendor's compiler cannot be given specialization constants".into());
+            }
+            return self.vendor(spirv, |target| vendor::intel_from_spirv(spirv, self.flags, target.name()));
+        }
+        let mut options = self.options();
+        options.specializations = constants.to_vec();
+        let source = Source::new(SOURCE_NAME, Language::SpirV, spirv);
+        Ok((treepie::compile(&source, &options).map_err(|error| error.to_string())?, String::new()))
+    }
+
+    /// Loads what [`treepie::Program::binary`] gave, or a vendor's binary.
+    pub fn binary(&self, binary: &[u8]) -> Logged<Built> {
+        let target = self.settings.target;
+        let language = if target == Target::Ir { Language::Ir } else { Language::Binary };
+        let source = Source::new("program.bin", language, binary);
+        let program = treepie::compile(&source, &self.options()).map_err(|error| error.to_string())?;
+        if program.target() != target {
+            return Err(format!("the binary is for {}, and the device is {target}", program.target()));
+        }
+        Ok((program, String::new()))
+    }
+
+    fn options(&self) -> treepie::Options {
+        let mut options = treepie::Options::new(self.settings.target);
+        options.validate = self.settings.validate;
+        options.simd = self.settings.simd;
+        options.max_registers = self.settings.register_limit;
+        options
+    }
+
+    fn vendor(
+        &self,
+        input: &[u8],
+        compile: impl FnOnce(Target) -> treepie_tools::Result<treepie_tools::Output>,
+    ) -> Logged<Built> {
+        let target = self.settings.target;
+        let mut key = DefaultHasher::new();
+        (input, self.flags).hash(&mut key);
+        let name = format!("{target}-{:016x}.bin", key.finish());
+        let cached = self.settings.vendor_cache.as_ref().map(|folder| folder.join(name));
+        if let Some(Ok(built)) = cached.as_ref().and_then(|path| Some(self.binary(&fs::read(path).ok()?))) {
+            return Ok(built);
+        }
+        let output = compile(target).map_err(|error| error.to_string())?;
+        if let Some(path) = cached {
+            fs::write(&path, &output.bytes).map_err(|error| format!("{}: {error}", path.display()))?;
+        }
+        Ok((self.binary(&output.bytes)?.0, output.log))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_split_as_a_shell_would() {
+        let flags = parse_options("-D A=1 -I \"my headers\" -cl-opt-disable -DB").unwrap();
+        assert_eq!(flags, ["-DA=1", "-Imy headers", "-DB"]);
+    }
+
+    #[test]
+    fn only_opencl_options_reach_the_compiler() {
+        assert_eq!(parse_options("-o out").unwrap_err(), "unknown build option -o");
+        assert_eq!(parse_options("-D").unwrap_err(), "the build option -D needs a value");
+    }
+}

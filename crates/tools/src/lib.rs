@@ -1,0 +1,59 @@
+//! Runs the outside compilers that Treepie can use when they are on `PATH`.
+//! Internal to Treepie: use the `treepie` crate.
+
+pub mod glsl;
+pub mod opencl_c;
+mod process;
+pub mod vendor;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+
+pub use process::remove_temporary_files;
+
+/// One source file and the flags to compile it with.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Unit<'a> {
+    /// Names the text in messages. Quoted includes are looked for beside it.
+    pub name: &'a str,
+    pub text: &'a str,
+    /// One word each, such as `-DTILE=4`; no shell sees them.
+    pub flags: &'a [OsString],
+}
+
+impl Unit<'_> {
+    fn folder(&self) -> &Path {
+        let parent = Path::new(self.name).parent();
+        parent.filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
+    }
+}
+
+/// What a compiler made.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub bytes: Vec<u8>,
+    /// Its warnings.
+    pub log: String,
+    /// The headers that it read.
+    pub included: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// The compiler refused the source, in these words.
+    Rejected(String),
+    /// The compiler is missing, crashed or hung.
+    Unusable(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Rejected(text) | Self::Unusable(text)) = self;
+        f.write_str(text)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub type Result<T> = std::result::Result<T, Error>;

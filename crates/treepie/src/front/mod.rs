@@ -1,0 +1,72 @@
+//! Reads each source language into the IR.
+
+#[cfg(any(feature = "opencl-c", feature = "glsl"))]
+mod outside;
+#[cfg(feature = "spirv")]
+mod spirv;
+#[cfg(feature = "wgsl")]
+mod wgsl;
+
+use std::time::{Duration, Instant};
+
+use treepie_ir::Module;
+
+use crate::program::no_such_kernel;
+use crate::{Error, Language, Options, Result, Source};
+
+/// The chosen kernels of a source.
+#[derive(Default)]
+pub struct Read {
+    pub module: Module,
+    /// One for each kernel that could not be read.
+    pub refused: Vec<Error>,
+    pub warnings: String,
+    pub included: Vec<String>,
+    /// Without that of an outside compiler.
+    pub time: Duration,
+}
+
+pub fn read(source: &Source, options: &Options) -> Result<Read> {
+    match source.language {
+        Language::Ir => timed(|| ir(source, options)),
+        #[cfg(feature = "spirv")]
+        Language::SpirV => timed(|| spirv::read(&source.name, &source.bytes, options)),
+        #[cfg(feature = "spirv")]
+        Language::SpirVAssembly => timed(|| spirv::read(&source.name, source.text().as_bytes(), options)),
+        #[cfg(feature = "wgsl")]
+        Language::Wgsl => timed(|| wgsl::read(source, options)),
+        #[cfg(feature = "opencl-c")]
+        Language::OpenClC => outside::read(treepie_tools::opencl_c::compile, source, options),
+        #[cfg(feature = "glsl")]
+        Language::Glsl => outside::read(treepie_tools::glsl::compile, source, options),
+        Language::Assembly | Language::Binary => {
+            Err(Error::input("machine code cannot be read back into the IR"))
+        }
+        other => Err(Error::left_out(format!("the reader for .{other} files"))),
+    }
+}
+
+fn timed(read: impl FnOnce() -> Result<Read>) -> Result<Read> {
+    let start = Instant::now();
+    read().map(|read| Read { time: start.elapsed(), ..read })
+}
+
+fn ir(source: &Source, options: &Options) -> Result<Read> {
+    let module = treepie_ir::text::parse_file(&source.name, &source.text()).map_err(|error| {
+        Error::input(error.message).at(&source.name, Some(error.line), Some(error.column))
+    })?;
+    treepie_ir::validate(&module).map_err(Error::input)?;
+    select_kernel(module, options)
+}
+
+/// Drops all kernels but the one that the options name.
+fn select_kernel(mut module: Module, options: &Options) -> Result<Read> {
+    if let Some(name) = &options.kernel {
+        let names = || module.kernels.iter().map(|kernel| &*kernel.signature.name);
+        if !names().any(|other| other == name) {
+            return Err(no_such_kernel(name, names()));
+        }
+        module.kernels.retain(|kernel| kernel.signature.name == *name);
+    }
+    Ok(Read { module, ..Read::default() })
+}

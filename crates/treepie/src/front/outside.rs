@@ -1,0 +1,49 @@
+//! The languages that an outside compiler turns into SPIR-V.
+
+use std::ffi::OsString;
+
+use treepie_tools::{Output, Unit};
+
+use super::{Read, spirv, timed};
+use crate::{Error, ErrorKind, Language, Options, Result, Source};
+
+pub fn read(
+    compile: fn(Unit) -> treepie_tools::Result<Output>,
+    source: &Source,
+    options: &Options,
+) -> Result<Read> {
+    let unit = Unit { name: &source.name, text: &source.text(), flags: &flags(source.language, options)? };
+    let output = compile(unit).map_err(|error| match error {
+        treepie_tools::Error::Rejected(log) => rejection(&source.name, &log),
+        treepie_tools::Error::Unusable(why) => Error::new(ErrorKind::Unavailable, why),
+    })?;
+    let read = timed(|| spirv::read(&source.name, &output.bytes, options))?;
+    Ok(Read { warnings: output.log, included: output.included, ..read })
+}
+
+/// Each value is joined to its flag, so that it cannot be taken for another flag.
+fn flags(language: Language, options: &Options) -> Result<Vec<OsString>> {
+    let defines = options.defines.iter().map(|define| ("-D", define.as_ref()));
+    let folders = options.include_dirs.iter().map(|folder| ("-I", folder.as_os_str()));
+    let standard = options.opencl_standard.iter().filter(|_| language == Language::OpenClC);
+    let pairs = defines.chain(folders).chain(standard.map(|standard| ("-cl-std=", standard.as_ref())));
+    pairs
+        .map(|(flag, value)| match value.is_empty() {
+            true => Err(Error::request(format!("{flag} has an empty value"))),
+            false => Ok([flag.as_ref(), value].into_iter().collect()),
+        })
+        .collect()
+}
+
+/// The compiler's own words, placed at the first error that it found in the file.
+fn rejection(name: &str, log: &str) -> Error {
+    let errors = log.lines().filter(|line| line.to_lowercase().contains("error"));
+    let place = errors.into_iter().find_map(|line| {
+        let mut numbers = line.split_once(&format!("{name}:"))?.1.split(':').map(|word| word.parse().ok());
+        Some((numbers.next()??, numbers.next().flatten()))
+    });
+    match place {
+        Some((line, column)) => Error::input(log).naming(name, Some(line), column),
+        None => Error::input(log),
+    }
+}

@@ -1,0 +1,99 @@
+//! WGSL, which naga turns into SPIR-V.
+
+use naga::back::pipeline_constants::process_overrides;
+use naga::back::{PipelineConstants, spv};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Module, ShaderStage, SourceLocation};
+
+use super::{Read, spirv};
+use crate::program::no_such_kernel;
+use crate::{Error, Options, Result, Source, Specialization};
+
+/// The first version with subgroup operations and storage buffers built in.
+const SPIRV_VERSION: (u8, u8) = (1, 3);
+
+pub fn read(source: &Source, options: &Options) -> Result<Read> {
+    let (name, text) = (&source.name, &*source.text());
+    let placed = |message: String, location: Option<SourceLocation>| {
+        let (line, column) = location.map(|location| (location.line_number, location.line_position)).unzip();
+        Error::input(message).at(name, line, column)
+    };
+    let mut module = naga::front::wgsl::parse_str(text).map_err(|error| {
+        let notes: String = error.notes().map(|note| format!("\n  note: {note}")).collect();
+        placed(format!("{}{notes}", error.message()), error.location(text))
+    })?;
+    keep_chosen_entry_points(&mut module, options)?;
+    let info =
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+            // The innermost span is the last.
+            let span = error.spans().filter(|(span, _)| span.is_defined()).last();
+            placed(with_causes(error.as_inner()), span.map(|(span, _)| span.location(text)))
+        })?;
+    let words = write(&module, &info, &overrides(&module, options)?, name, text)?;
+    let options = Options { robust: true, specializations: Vec::new(), ..options.clone() };
+    spirv::read(name, bytemuck::cast_slice(&words), &options)
+}
+
+/// A file may hold graphics stages beside its compute shaders.
+fn keep_chosen_entry_points(module: &mut Module, options: &Options) -> Result<()> {
+    let other_stage = module.entry_points.first().map(|entry| entry.stage);
+    module.entry_points.retain(|entry| entry.stage == ShaderStage::Compute);
+    if module.entry_points.is_empty() {
+        let found = other_stage.map(|stage| format!("; graphics shaders ({stage:?}) are not supported"));
+        return Err(Error::input(format!("there is no @compute function{}", found.unwrap_or_default())));
+    }
+    if let Some(name) = &options.kernel {
+        if module.entry_points.iter().all(|entry| entry.name != *name) {
+            return Err(no_such_kernel(name, module.entry_points.iter().map(|entry| &*entry.name)));
+        }
+        module.entry_points.retain(|entry| entry.name == *name);
+    }
+    Ok(())
+}
+
+/// naga knows an override by its id if it has one, else by its name. Users may give either.
+fn overrides(module: &Module, options: &Options) -> Result<PipelineConstants> {
+    let mut constants = PipelineConstants::default();
+    for (key, value) in &options.specializations {
+        let number = match value {
+            Specialization::Text(text) => text.parse::<bool>().map(f64::from).or(text.parse()).ok(),
+            Specialization::Bits(_) => None,
+        };
+        let number = number.ok_or_else(|| {
+            Error::request(format!("override `{key}` needs a decimal number, true or false"))
+        })?;
+        let named = module.overrides.iter().find(|(_, declared)| declared.name.as_ref() == Some(key));
+        let id = named.and_then(|(_, declared)| declared.id);
+        constants.insert(id.map_or(key.clone(), |id| id.to_string()), number);
+    }
+    Ok(constants)
+}
+
+fn write(
+    module: &Module,
+    info: &ModuleInfo,
+    constants: &PipelineConstants,
+    name: &str,
+    text: &str,
+) -> Result<Vec<u32>> {
+    let (module, info) = process_overrides(module, info, None, constants)
+        .map_err(|error| Error::input(with_causes(&error)))?;
+    let options = spv::Options {
+        lang_version: SPIRV_VERSION,
+        flags: spv::WriterFlags::DEBUG,
+        debug_info: Some(spv::DebugInfo {
+            source_code: text,
+            file_name: name,
+            language: spv::SourceLanguage::WGSL,
+        }),
+        // A counter in every loop would only guard against drivers that assume that loops end.
+        force_loop_bounding: false,
+        ..spv::Options::default()
+    };
+    spv::write_vec(&module, &info, &options, None).map_err(|error| Error::input(with_causes(&error)))
+}
+
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |error| error.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}

@@ -1,0 +1,138 @@
+//! What the library needs of each family of targets, and the work that all of them share.
+
+#[cfg(feature = "gcn")]
+mod gcn;
+mod interpreter;
+#[cfg(feature = "xe")]
+mod xe;
+
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::Instant;
+
+use treepie_ir::Module;
+
+use crate::{Error, Kernel, Options, Result, Source, Target};
+
+pub trait Machine {
+    /// What the optimizer must lower for this machine.
+    fn lowering(&self, options: &Options) -> treepie_opt::Target;
+
+    fn compile(&self, module: Module, options: &Options, failures: &mut Failures) -> Result<Packed>;
+
+    fn load(&self, binary: &[u8]) -> Result<Packed>;
+
+    fn assemble(&self, source: &Source) -> Result<Packed>;
+
+    fn disassemble(&self, binary: &[u8]) -> Result<String>;
+
+    fn check(&self, binary: &[u8]) -> Result<Vec<String>>;
+}
+
+/// A binary, and what is known of its contents.
+pub struct Packed {
+    pub target: Target,
+    pub binary: Vec<u8>,
+    pub kernels: Vec<Kernel>,
+    pub data_bytes: u64,
+    /// What [`Target::Ir`] runs, and in subgroups of what size.
+    pub module: Option<(Module, u32)>,
+}
+
+pub fn of(target: Target) -> Result<&'static dyn Machine> {
+    match target {
+        Target::Ir => Ok(&interpreter::Interpreter),
+        #[cfg(feature = "xe")]
+        Target::Bmg | Target::Lnl | Target::Ptl => Ok(&xe::Xe),
+        #[cfg(feature = "gcn")]
+        Target::Gfx900 => Ok(&gcn::Gcn),
+        #[cfg(not(all(feature = "xe", feature = "gcn")))]
+        _ => Err(Error::left_out(format!("the target {target}"))),
+    }
+}
+
+pub fn load(binary: &[u8]) -> Result<Packed> {
+    const MACHINE_FIELD: usize = 18;
+    const INTEL_GPU: u16 = 205;
+    const AMD_GPU: u16 = 224;
+    let field =
+        binary.get(MACHINE_FIELD..).and_then(<[u8]>::first_chunk).filter(|_| binary.starts_with(b"\x7fELF"));
+    match field.map(|&field| u16::from_le_bytes(field)) {
+        Some(INTEL_GPU) => of(Target::Bmg)?.load(binary),
+        Some(AMD_GPU) => of(Target::Gfx900)?.load(binary),
+        Some(other) => {
+            Err(Error::input(format!("this ELF file is for machine {other}, not for an Intel or AMD GPU")))
+        }
+        None => Err(Error::input("this is not a GPU binary: it has no ELF header")),
+    }
+}
+
+pub fn assemble(source: &Source) -> Result<Packed> {
+    let is_amd = source.text().lines().any(|line| line.trim_start().starts_with(".amdgcn_target"));
+    of(if is_amd { Target::Gfx900 } else { Target::Bmg })?.assemble(source)
+}
+
+/// The kernels that failed. Unless the options say to keep going, the first ends the compilation.
+pub struct Failures {
+    keep_going: bool,
+    errors: Vec<Error>,
+}
+
+impl Failures {
+    pub fn new(options: &Options) -> Self {
+        Self { keep_going: options.keep_going, errors: Vec::new() }
+    }
+
+    pub fn add(&mut self, error: Error) -> Result<()> {
+        if !self.keep_going {
+            return Err(error);
+        }
+        self.errors.push(error);
+        Ok(())
+    }
+
+    pub fn into_iter(self) -> impl Iterator<Item = Error> {
+        self.errors.into_iter()
+    }
+}
+
+/// Compiles each kernel, on as many threads as the options allow, and keeps the module's order.
+fn compile_each<T: Send>(
+    module: &Module,
+    options: &Options,
+    failures: &mut Failures,
+    compile: impl Fn(&treepie_ir::Kernel) -> Result<(T, Kernel)> + Sync,
+) -> Result<(Vec<T>, Vec<Kernel>)> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        let claimed = indices.map_while(|index| Some((index, module.kernels.get(index)?)));
+        Vec::from_iter(claimed.map(|(index, kernel)| {
+            let start = Instant::now();
+            let compiled = compile(kernel).map_err(|error| error.in_kernel(&kernel.signature.name));
+            (
+                index,
+                compiled.map(|(code, figures)| (code, Kernel { compile_time: start.elapsed(), ..figures })),
+            )
+        }))
+    };
+    let mut results = thread::scope(|scope| {
+        let helpers: Vec<_> =
+            (1..options.threads.min(module.kernels.len())).map(|_| scope.spawn(work)).collect();
+        let mut results = work();
+        results.extend(
+            helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))),
+        );
+        results
+    });
+    results.sort_by_key(|&(index, _)| index);
+    let mut compiled = Vec::new();
+    for (_, result) in results {
+        match result {
+            Ok(kernel) => compiled.push(kernel),
+            Err(error) => failures.add(error)?,
+        }
+    }
+    Ok(compiled.into_iter().unzip())
+}

@@ -1,0 +1,111 @@
+//! What a caller chooses about a compilation.
+
+use std::path::PathBuf;
+
+use crate::{Error, Result, Target};
+
+/// How to compile. Start from [`Options::new`] and set fields.
+///
+/// ```
+/// let mut options = treepie::Options::new(treepie::Target::Bmg);
+/// options.simd = Some(16);
+/// options.defines.push("TILE=8".into());
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The machine to compile for. A binary or assembly source names its own.
+    pub target: Target,
+    /// Compile only the kernel of this name.
+    pub kernel: Option<String>,
+    /// Values for specialization constants, by their id in decimal or, in WGSL, by name.
+    pub specializations: Vec<(String, Specialization)>,
+    /// One of [`Target::simd_widths`]. By default each kernel gets the width that suits it.
+    /// A kernel that requires a subgroup size keeps that.
+    pub simd: Option<u32>,
+    /// Use at most this many registers, and spill the rest.
+    pub max_registers: Option<u32>,
+    /// Macros for OpenCL C and GLSL, each `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// Where OpenCL C and GLSL look for headers, after the source's own folder.
+    pub include_dirs: Vec<PathBuf>,
+    /// The version of OpenCL C as clang's `-cl-std` spells it, such as `CL3.0`. The default is `CL1.2`.
+    pub opencl_standard: Option<String>,
+    /// A shader's access outside a buffer reads zero and writes nothing. WGSL is always robust.
+    pub robust: bool,
+    /// Check the program after every pass, and the machine code at the end.
+    pub validate: bool,
+    /// On by default. Only [`Target::Ir`] heeds turning it off, and then runs the IR as it was read.
+    pub optimize: bool,
+    /// Leave out the kernels that cannot be compiled, and list them in
+    /// [`Program::refused`](crate::Program::refused).
+    pub keep_going: bool,
+    /// Keep this stage of each kernel as text, in [`Kernel::listing`](crate::Kernel::listing).
+    pub listing: Option<Listing>,
+    /// How many kernels to compile at a time; 1 by default. The result does not depend on it.
+    pub threads: usize,
+}
+
+/// The value of a specialization constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Specialization {
+    /// A number, `true` or `false`, read according to the constant's type.
+    Text(String),
+    /// The constant's bits, zero-extended. Not for WGSL.
+    Bits(u64),
+}
+
+/// A stage of compilation, for people to read. The text may change between releases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Listing {
+    /// The back end's machine IR.
+    MachineIr,
+}
+
+impl Options {
+    /// The defaults for `target`.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            kernel: None,
+            specializations: Vec::new(),
+            simd: None,
+            max_registers: None,
+            defines: Vec::new(),
+            include_dirs: Vec::new(),
+            opencl_standard: None,
+            robust: false,
+            validate: false,
+            optimize: true,
+            keep_going: false,
+            listing: None,
+            threads: 1,
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let (target, widths) = (self.target, self.target.simd_widths());
+        match self.simd {
+            Some(simd) if !widths.contains(&simd) => {
+                Err(Error::request(format!("{target} has the SIMD widths {widths:?}, not {simd}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn subgroup_size(&self) -> u32 {
+        self.simd.unwrap_or(self.target.subgroup_size())
+    }
+
+    pub(crate) fn optimizer(&self) -> treepie_opt::Options {
+        treepie_opt::Options { validate: self.validate }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(Target::default())
+    }
+}
