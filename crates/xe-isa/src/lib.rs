@@ -4,6 +4,7 @@
 mod coded;
 
 mod binary;
+mod check;
 mod device;
 mod error;
 mod inst;
@@ -15,6 +16,7 @@ mod text;
 pub mod zebin;
 
 pub use binary::{compact, decode, decode_all, emit, emit_shortest, encode};
+pub use check::{Finding, Rule, Strictness, check, check_hazards, check_kernel, rules};
 pub use device::{Device, Generation, Resources};
 pub use error::Error;
 pub use inst::{
