@@ -1,6 +1,9 @@
 //! Math and conversions, written once in the IR for every front end, width and target.
 //! Internal to Treepie: use the `treepie` crate.
 
+mod convert;
+mod expand;
 mod math;
 
+pub use expand::{Machine, expand};
 pub use math::{Builtin, Library, OperandError, Precision};

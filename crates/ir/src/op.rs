@@ -265,7 +265,8 @@ opcodes! {
     /// Square root: correctly rounded when `exact` or 64 bits wide, else within OpenCL's limit.
     Fsqrt fsqrt(a: FLOAT) -> FLOAT = |e| e.rounded([a], |format, [a], rounding| soft::sqrt(format, a, rounding));
     /// `a` times 2 to the signed `exponent`, rounded once.
-    Ldexp ldexp(a: FLOAT, exponent: INT32) -> FLOAT = |e| e.through_f64(a, |x| libm::scalbn(x, exponent as i32));
+    Ldexp ldexp(a: FLOAT, exponent: INT32) -> FLOAT
+        = |e| e.rounded([a], |format, [a], rounding| soft::ldexp(format, a, exponent as i32, rounding));
     /// Flips the sign bit.
     Fneg fneg(a: FLOAT) -> FLOAT = |e| a ^ e.sign_bit();
     /// Clears the sign bit.

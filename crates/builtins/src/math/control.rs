@@ -5,7 +5,7 @@ use treepie_ir::{Value, Values};
 use super::expr::{Bool, Expr, Int, Real, Site};
 
 /// What a branch gives or a loop carries.
-pub(super) trait State<'a>: Copy {
+pub(crate) trait State<'a>: Copy {
     fn flatten(self, values: &mut Values) -> &'a Site<'a>;
 
     fn gather(site: &'a Site<'a>, values: &mut dyn Iterator<Item = Value>) -> Self;

@@ -10,13 +10,20 @@ use treepie_ir::{Builder, Conversion, Format, Global, GlobalId, Module, Number, 
 use super::library::{Library, Tier};
 
 /// The place in a function where a builtin is being built.
-pub(super) struct Site<'a> {
+pub(crate) struct Site<'a> {
     pub builder: RefCell<&'a mut Builder>,
     pub library: RefCell<(&'a mut Library, &'a mut Module)>,
     pub tier: Tier,
 }
 
 impl Site<'_> {
+    /// Builds code that calls no formula, and so needs no module and no tier.
+    pub fn alone<T>(builder: &mut Builder, build: impl for<'s> FnOnce(&'s Site<'s>) -> T) -> T {
+        let (mut library, mut module) = Default::default();
+        let library = RefCell::new((&mut library, &mut module));
+        build(&Site { builder: RefCell::new(builder), library, tier: Tier::Double })
+    }
+
     pub fn build<T>(&self, build: impl FnOnce(&mut Builder) -> T) -> T {
         build(&mut self.builder.borrow_mut())
     }
@@ -29,7 +36,7 @@ impl Site<'_> {
 }
 
 /// A scalar IR value, with a way of reading its bits.
-pub(super) trait Expr<'a>: Copy {
+pub(crate) trait Expr<'a>: Copy {
     fn new(site: &'a Site<'a>, value: Value) -> Self;
 
     fn site(self) -> &'a Site<'a>;
@@ -74,7 +81,7 @@ pub(super) trait Expr<'a>: Copy {
 }
 
 /// An expression of type `T`, or a literal that can become one.
-pub(super) trait Like<T>: Copy {
+pub(crate) trait Like<T>: Copy {
     fn like(self, model: T) -> T;
 }
 
@@ -82,7 +89,7 @@ macro_rules! expressions {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
-        pub(super) struct $name<'a> {
+        pub(crate) struct $name<'a> {
             site: &'a Site<'a>,
             value: Value,
         }

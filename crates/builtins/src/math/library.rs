@@ -21,7 +21,7 @@ pub enum Precision {
 
 /// The accuracy that a formula has to reach, lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Tier {
+pub(crate) enum Tier {
     /// Vulkan's limits for a float.
     Fast,
     /// The operands were halves and are now floats, and the result will be rounded to half.

@@ -7,7 +7,7 @@ mod coefficients;
 mod common;
 mod control;
 mod exp;
-mod expr;
+pub(crate) mod expr;
 mod geometric;
 mod hyperbolic;
 mod integer;

@@ -1,0 +1,5 @@
+//! The tests of the builtins, as one binary.
+
+mod conversions;
+mod expansions;
+mod machines;
