@@ -4,6 +4,8 @@
 mod convert;
 mod expand;
 mod math;
+mod printf;
 
 pub use expand::{Machine, expand};
 pub use math::{Builtin, Library, OperandError, Precision};
+pub use printf::{Element, printf};

@@ -36,6 +36,21 @@ pub struct Global {
     pub pointers: Vec<Pointer>,
 }
 
+impl Global {
+    const HOST_TEXT: &str = "treepie.host_text";
+
+    /// A string of `printf`, with its final zero. A kernel passes on its address and never reads it.
+    pub fn host_text(data: Vec<u8>) -> Self {
+        let (name, size) = (Self::HOST_TEXT.to_owned(), data.len() as u32);
+        Self { name, space: Space::Constant, size, align: 1, data, pointers: Vec::new() }
+    }
+
+    /// Whether a container should keep this where the host's runtime reads it.
+    pub fn is_host_text(&self) -> bool {
+        self.name == Self::HOST_TEXT
+    }
+}
+
 /// Eight bytes of a global's data that hold the address of another, plus `addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pointer {

@@ -3,3 +3,4 @@
 mod conversions;
 mod expansions;
 mod machines;
+mod printf;

@@ -1,0 +1,117 @@
+//! A call of `printf`, as code that appends a record to the buffer which [`treepie_launch::printf`] describes.
+
+use treepie_ir::{Access, Address, AtomicOp, Attr, Builder, Conversion, Format, Global, Module, Op, Order};
+use treepie_ir::{Space, SystemValue, Type, Value};
+pub use treepie_launch::printf::Element;
+use treepie_launch::printf::{BUFFER_BYTES, END, Tag, WORD_BYTES, conversions};
+
+/// The most words in one store.
+const STORED_WORDS: usize = 4;
+
+/// Prints `arguments` by the text at the address `format`. Gives 0, or -1 if the buffer is full.
+///
+/// An argument is a scalar or a vector. Give every pointer as [`Element::Pointer`], strings too.
+pub fn printf(b: &mut Builder, module: &mut Module, format: Value, arguments: &[(Value, Element)]) -> Value {
+    let text = literal(b, module, format);
+    let letters = text.as_deref().map(conversions);
+    let format = text.map_or(format, |text| host_copy(b, module, text));
+    let mut words = Vec::from(b.halves(format));
+    // The host takes one argument for each conversion, so a record must have just that many.
+    for at in 0..letters.as_ref().map_or(arguments.len(), Vec::len) {
+        let (value, element) = arguments.get(at).copied().unwrap_or_else(|| (b.u32(0), Element::Integer));
+        match literal(b, module, value)
+            .filter(|_| letters.as_ref().is_some_and(|letters| letters[at] == b's'))
+        {
+            Some(text) => {
+                let address = host_copy(b, module, text);
+                append(b, &mut words, address, Element::String);
+            }
+            None => append(b, &mut words, value, element),
+        }
+    }
+    write_record(b, &words)
+}
+
+/// The text at an address, with its final zero, if the address is plainly in a constant.
+fn literal(b: &Builder, module: &Module, address: Value) -> Option<Vec<u8>> {
+    let (base, offset) = match b.operands_of(address, Op::Iadd) {
+        Some([base, offset]) => (base, b.constant(offset)?),
+        None => (address, 0),
+    };
+    let Attr::Global(global) = b.op(base).map(|_| b.attr(base))? else { return None };
+    let data = Some(&module[global]).filter(|global| global.space == Space::Constant)?.data.iter();
+    Some(data.copied().skip(offset as usize).take_while(|&byte| byte != 0).chain([0]).collect())
+}
+
+/// The address of a copy of some text that only the host reads.
+fn host_copy(b: &mut Builder, module: &mut Module, text: Vec<u8>) -> Value {
+    let global = module.add_global(Global::host_text(text));
+    b.global_address(global, Space::Constant)
+}
+
+/// Adds an argument's words to a record.
+fn append(b: &mut Builder, words: &mut Vec<Value>, value: Value, element: Element) {
+    let ty = b.ty(value);
+    let value = match element {
+        Element::Float if ty.bits() == 16 => {
+            b.convert(Conversion::new(Format::F16.into(), Format::F32.into()), value)
+        }
+        Element::Float => value,
+        Element::Integer => b.resize_unsigned(value, ty.bits().max(8)),
+        Element::String | Element::Pointer => b.resize_unsigned(value, 64),
+    };
+    let element = if ty.is_vector() && element != Element::Float { Element::Integer } else { element };
+    let tag = Tag { element, bytes: b.ty(value).element().bytes(), vector: ty.is_vector() };
+    words.push(b.u32(tag.code().expect("every size that is left has a tag")));
+    words.extend(tag.vector.then(|| b.u32(ty.components())));
+    let padded = words.len() + ty.components() as usize;
+    for group in b.components(value).chunks((WORD_BYTES / tag.bytes).max(1) as usize) {
+        if tag.bytes > WORD_BYTES {
+            words.extend(b.halves(group[0]));
+            continue;
+        }
+        let mut word = b.u32(0);
+        for (&part, shift) in group.iter().zip((0..).step_by(8 * tag.bytes as usize)) {
+            let part = b.resize_unsigned(part, 32);
+            let placed = b.alu_imm(Op::Shl, part, shift);
+            word = b.or(word, placed);
+        }
+        words.push(word);
+    }
+    words.resize(words.len().max(padded), b.u32(0));
+}
+
+fn write_record(b: &mut Builder, words: &[Value]) -> Value {
+    let access = Access::new(Space::Global, WORD_BYTES);
+    let counter = Access { order: Order::Relaxed, ..access };
+    let base = b.system(SystemValue::PrintfBuffer, 0);
+    let (header, bytes) = (b.address(base), words.len() as u32 * WORD_BYTES);
+    let size = b.u32(bytes);
+    let offset = b.atomic(AtomicOp::Add, header, size, counter);
+    let fits = |b: &mut Builder, bytes: u32| {
+        b.alu_imm(Op::Ult, offset, (BUFFER_BYTES + 1).saturating_sub(bytes).into())
+    };
+    let record = Address { base, offset };
+    let write = |b: &mut Builder| {
+        for (chunk, start) in
+            words.chunks(STORED_WORDS).zip((0..).step_by(STORED_WORDS * WORD_BYTES as usize))
+        {
+            let vector = b.vec(chunk);
+            b.store(record, vector, access.displaced(start));
+        }
+        [b.u32(0)]
+    };
+    let refuse = |b: &mut Builder| {
+        let marker_fits = fits(b, WORD_BYTES);
+        b.if_then(marker_fits, |b| {
+            let end = b.u32(END);
+            b.store(record, end, access);
+        });
+        // Hold the offset down, or enough calls would wrap it round to the start.
+        let full = b.u32(BUFFER_BYTES);
+        b.atomic(AtomicOp::Umin, header, full, counter);
+        [b.int(Type::B32, u64::MAX)]
+    };
+    let room = fits(b, bytes);
+    b.if_else(room, write, refuse)[0]
+}
