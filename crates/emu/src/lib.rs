@@ -4,6 +4,8 @@
 //! can then be launched. A machine is a module behind a cargo feature, with one entry in `MACHINES`.
 
 mod program;
+#[cfg(feature = "xe")]
+mod xe;
 
 pub use program::{Kernel, LoadError, Program};
 
@@ -13,4 +15,7 @@ use treepie_launch::Memory;
 type Loader = fn(&[u8], &mut Memory) -> Result<Program, LoadError>;
 
 /// The loader for each value of the ELF header's machine field.
-const MACHINES: &[(u16, Loader)] = &[];
+const MACHINES: &[(u16, Loader)] = &[
+    #[cfg(feature = "xe")]
+    (205, xe::load),
+];

@@ -1,0 +1,81 @@
+//! The latency model, in cycles. The figures are those by which Intel's compiler schedules.
+//!
+//! A thread issues in order and has the machine to itself. Every access to global memory hits L1,
+//! a fence aside, and a barrier costs the same however late the other threads come.
+
+use treepie_xe_isa::message::Message;
+use treepie_xe_isa::{Detail, Inst, Opcode, Place, Reg, Sfid, SyncFunction, Type};
+
+const ALU: u32 = 10;
+const INTO_ACCUMULATOR: u32 = 6;
+/// Until a flag or an address that an instruction wrote can be used.
+pub const FLAG_OR_ADDRESS: u32 = 16;
+const MATH: u32 = 17;
+const BRANCH: u32 = 23;
+const BARRIER: u32 = 30;
+const SHARED: u32 = 28;
+const SHARED_SIMD32: u32 = 45;
+const SHARED_FENCE: u32 = 23;
+const GLOBAL: u32 = 45;
+const GLOBAL_FENCE: u32 = 35;
+/// A message holds its sources for this long, and a cycle more for each of their registers.
+const SEND_SOURCES: u32 = 8;
+/// For one row, and for the most rows.
+const DPAS: [u32; 2] = [22, 33];
+const MATH_ISSUE_FACTOR: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// Until the next instruction can issue.
+    pub issue: u32,
+    /// Until the sources have been read.
+    pub sources: u32,
+    pub result: u32,
+}
+
+pub fn timing(inst: &Inst) -> Timing {
+    let in_order = |issue, result| Timing { issue, sources: 0, result };
+    match inst.detail {
+        Detail::Branch(_) if matches!(inst.opcode, Opcode::Join | Opcode::Endif) => in_order(1, 1),
+        Detail::Branch(_) => in_order(BRANCH, BRANCH),
+        Detail::Sync(SyncFunction::Barrier) => in_order(BARRIER, BARRIER),
+        Detail::Sync(_) => in_order(1, 1),
+        Detail::Math(_) => in_order(MATH_ISSUE_FACTOR * passes(inst), MATH),
+        Detail::Dpas(shape) => {
+            let rows = u32::from(shape.repeat);
+            let result = DPAS[0] + (DPAS[1] - DPAS[0]) * rows.saturating_sub(1) / 7;
+            Timing { issue: rows, sources: rows + SEND_SOURCES, result }
+        }
+        Detail::Send(send) => {
+            let result = match (Message::decode(send), send.sfid) {
+                (Ok(Message::Fence(_)), Sfid::Slm) => SHARED_FENCE,
+                (Ok(Message::Fence(_)), _) => GLOBAL_FENCE,
+                (_, Sfid::Slm) if inst.exec_size > 16 => SHARED_SIMD32,
+                (_, Sfid::Slm) => SHARED,
+                (_, Sfid::Gateway) => BARRIER,
+                _ => GLOBAL,
+            };
+            let sources = SEND_SOURCES + u32::from(send.src0_len().unwrap_or(0) + send.src1_len);
+            Timing { issue: u32::from(inst.exec_size).div_ceil(16), sources, result: result.max(sources) }
+        }
+        Detail::None | Detail::Bfn(_) => {
+            let accumulates = matches!(inst.dst.place.reg(), Some(Reg::Acc(_)));
+            in_order(passes(inst), if accumulates { INTO_ACCUMULATOR } else { ALU })
+        }
+    }
+}
+
+/// How often an instruction goes through its pipe.
+fn passes(inst: &Inst) -> u32 {
+    let gathers = inst
+        .sources()
+        .iter()
+        .any(|src| matches!(src.place, Place::Indirect { .. }) && src.region.has_address_per_row());
+    let lanes_per_pass = match inst.dst.ty {
+        _ if gathers => 1,
+        Type::HF if inst.sources().iter().all(|src| src.ty == Type::HF) => 32,
+        ty if ty.bytes() == 8 => 8,
+        _ => 16,
+    };
+    u32::from(inst.exec_size).div_ceil(lanes_per_pass)
+}
