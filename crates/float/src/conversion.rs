@@ -1,7 +1,7 @@
 //! A conversion between any two number types, as data, and what it computes.
 
 use crate::round::{Exact, Rounder, Value};
-use crate::{Format, Overflow, Rounding, low_bits};
+use crate::{Format, Overflow, Rounding, low_bits, round_to_integral};
 
 /// How the bits of a number are read. An integer has 1 to 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,7 +72,7 @@ impl From<Format> for Number {
 /// - **To a float**, `saturate` turns infinities and values out of range into the largest number of
 ///   their sign. Otherwise [`Overflow`] decides.
 /// - **NaN** stays NaN, keeps its sign and becomes quiet. A format of 16 bits or more takes the top of
-///   the payload (compiled code may give another quiet NaN), and a narrow one takes none.
+///   the payload (compiled code may give another NaN), and a narrow one takes none.
 ///   In a format with no NaN it becomes the largest number of its sign.
 /// - A format with no negative zero gives zero for it.
 /// - `e8m0fnu` has only positive powers of two. Ties go up, and a smaller positive value gives the least
@@ -118,6 +118,20 @@ impl Conversion {
     #[inline]
     pub fn apply(self, bits: u64) -> u64 {
         self.on_host(bits).unwrap_or_else(|| self.in_software(bits))
+    }
+
+    /// Whether compiled code may give `result` for `operand`: [`apply`](Self::apply)'s, unless that is unspecified.
+    pub fn allows(self, operand: u64, result: u64) -> bool {
+        let expected = self.apply(operand);
+        result == expected
+            || match (self.from.format(), self.to.format(), self.to.integer_range()) {
+                (_, Some(to), _) => !to.is_narrow() && to.is_nan(result) && to.is_nan(expected),
+                (Some(from), _, Some((least, most))) if !self.saturate => {
+                    let whole = round_to_integral(Format::F64, from.to_f64(operand).to_bits(), self.rounding);
+                    !(least as f64..(most + 1) as f64).contains(&f64::from_bits(whole))
+                }
+                _ => false,
+            }
     }
 
     /// The common conversions, where Rust's casts are defined to give the same bits.

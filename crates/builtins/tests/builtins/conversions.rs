@@ -9,25 +9,11 @@ fn case(conversion: Conversion) -> Case {
     Case { attr: Attr::Conversion(conversion), ..Case::new(Op::Convert, bits) }
 }
 
-/// Whether compiled code must give any particular result for this operand.
-fn is_specified(conversion: Conversion, operand: u64) -> bool {
-    let (Some(from), Some((least, most))) = (conversion.from.format(), conversion.to.integer_range()) else {
-        return true;
-    };
-    let rounded =
-        treepie_float::round_to_integral(Format::F64, from.to_f64(operand).to_bits(), conversion.rounding);
-    conversion.saturate || (least as f64..(most + 1) as f64).contains(&f64::from_bits(rounded))
-}
-
 fn check(case: Case, conversion: Conversion, operands: &[u64]) {
     for (&operand, found) in operands.iter().zip(case.run(operands, 0)) {
-        let expected = conversion.apply(operand);
-        let both_nan = |to: Format| !to.is_narrow() && to.is_nan(found) && to.is_nan(expected);
         assert!(
-            found == expected
-                || conversion.to.format().is_some_and(both_nan)
-                || !is_specified(conversion, operand),
-            "{conversion} of {operand:#x} gave {found:#x}, not {expected:#x}, in\n{}",
+            conversion.allows(operand, found),
+            "{conversion} of {operand:#x} gave {found:#x} in\n{}",
             case.function()
         );
     }

@@ -59,3 +59,14 @@ fn an_unknown_name_lists_the_valid_ones() {
     );
     assert!(error("f32").contains("FROM.TO"));
 }
+
+#[test]
+fn compiled_code_has_only_the_documented_freedom() {
+    let allows = |text: &str, operand: f64, result| {
+        text.parse::<Conversion>().unwrap().allows(Format::F32.from_f64(operand), result)
+    };
+    assert!(allows("f32.u8", 256.0, 7) && allows("f32.u8.rte", 255.5, 7) && allows("f32.i8", f64::NAN, 7));
+    assert!(!allows("f32.u8", 255.5, 7) && !allows("f32.u8", -0.5, 7) && !allows("f32.u8.sat", 256.0, 7));
+    assert!(allows("f32.f16", f64::NAN, 0xfc01) && !allows("f32.f16", f64::NAN, 0x7c00));
+    assert!(!allows("f32.e5m2", f64::NAN, 0x7f) && !allows("f32.f16", 0.0, 0x8000));
+}
