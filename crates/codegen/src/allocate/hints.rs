@@ -1,0 +1,155 @@
+//! Where each value would best be defined, so that phis, ties, copies and vectors need no move.
+
+use super::bank::{Bank, Window};
+use crate::{Constraint, Machine, Op, Operand, Program, Reg, Value, Values};
+
+/// How many phis deep a wish is followed.
+const CHAIN: usize = 4;
+
+/// A source that needs a window.
+#[derive(Clone, Copy)]
+pub(super) struct Vector {
+    pub len: u32,
+    pub align: u32,
+    start: Option<Reg>,
+    used_at: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Hint {
+    /// The phi, tied result or copy that the value becomes.
+    becomes: Option<Value>,
+    /// The first vector that it is a part of, and which part.
+    part_of: Option<(u32, u8)>,
+    /// Before its definition, where the values that become it are. Afterwards, where it was defined.
+    reg: Option<Reg>,
+    is_defined: bool,
+    /// A predecessor has left its source in `reg`.
+    is_supplied: bool,
+    /// The last position at which something becomes it.
+    supplied_until: u32,
+}
+
+pub(super) struct Hints {
+    hints: Vec<Hint>,
+    vectors: Vec<Vector>,
+}
+
+impl Hints {
+    pub fn new<M: Machine>(program: &Program<M>) -> Self {
+        let values = &program.values;
+        let mut this = Self { hints: vec![Hint::default(); values.count()], vectors: Vec::new() };
+        let mut position = 0;
+        for (index, block) in program.blocks.iter().enumerate() {
+            let is_latch = block.successors.first().is_some_and(|&successor| successor <= index);
+            for inst in &block.insts {
+                for source in &inst.sources {
+                    let heir = match (&inst.op, source.constraint) {
+                        (Op::PhiSrc(phi), _) => Some(Operand::from(*phi)),
+                        (Op::Copy, _) => Some(inst.results[0]),
+                        (_, Constraint::Tied(result)) => Some(inst.results[usize::from(result)]),
+                        _ => None,
+                    };
+                    if let Some(heir) =
+                        heir.filter(|heir| heir.file().map(M::bank) == source.file().map(M::bank))
+                    {
+                        // A move on a back edge would run in every iteration.
+                        let overrules = is_latch && inst.op.trails();
+                        for (from, to) in values.parts(source).zip(values.parts(&heir)) {
+                            let becomes = &mut this.hints[from.index()].becomes;
+                            *becomes = becomes.filter(|_| !overrules).or(Some(to));
+                            this.hints[to.index()].supplied_until = position;
+                        }
+                    }
+                    if source.needs_window() {
+                        this.add_vector(source, values, position);
+                    }
+                }
+                position += 1;
+            }
+        }
+        this
+    }
+
+    fn add_vector(&mut self, source: &Operand, values: &Values, used_at: u32) {
+        for (part, at) in values.parts(source).zip(0..) {
+            self.hints[part.index()].part_of.get_or_insert((self.vectors.len() as u32, at));
+        }
+        let start = if let Constraint::Fixed(reg) = source.constraint { Some(reg.into()) } else { None };
+        self.vectors.push(Vector { len: source.len() as u32, align: source.align.into(), start, used_at });
+    }
+
+    /// A value's own hint, and those of what it becomes.
+    fn chain(&self, value: Value) -> impl Iterator<Item = &Hint> {
+        let next = |hint: &&Hint| hint.becomes.map(|heir| &self.hints[heir.index()]);
+        std::iter::successors(Some(&self.hints[value.index()]), next).take(CHAIN)
+    }
+
+    /// The first register that some part of a result wishes it to start in, and that is `usable`.
+    pub fn wish(&self, result: &Operand, values: &Values, usable: impl Fn(Window) -> bool) -> Option<Reg> {
+        let acceptable =
+            |&start: &Reg| Window::of(result, start).suits(result) && usable(Window::of(result, start));
+        if let Constraint::Fixed(reg) = result.constraint {
+            return Some(reg.into()).filter(acceptable);
+        }
+        values.parts(result).zip(0..).find_map(|(part, at)| {
+            let in_vector = |hint: &Hint| {
+                let (vector, offset) = hint.part_of?;
+                Some(self.vectors[vector as usize].start? + u32::from(offset))
+            };
+            let wishes = self.chain(part).flat_map(|hint| [hint.reg, in_vector(hint)]).flatten();
+            wishes.filter_map(|reg| reg.checked_sub(at)).find(acceptable)
+        })
+    }
+
+    /// The vector that a value ends up in and its position there, if no part of it has a register yet.
+    pub fn unplaced_vector(&self, value: Value) -> Option<(Vector, u32)> {
+        let (vector, offset) = self.chain(value).find_map(|hint| hint.part_of)?;
+        Some((self.vectors[vector as usize], offset.into())).filter(|(vector, _)| vector.start.is_none())
+    }
+
+    /// Passes a new value's register on to what it becomes, and to the other parts of its vector.
+    pub fn defined(&mut self, value: Value, reg: Reg, bank: &mut Bank) {
+        self.hints[value.index()].reg = Some(reg);
+        self.hints[value.index()].is_defined = true;
+        let mut next = Some(value);
+        for _ in 0..CHAIN {
+            let Some(hint) = next.map(|value| &mut self.hints[value.index()]) else { break };
+            if *hint.reg.get_or_insert(reg) != reg {
+                break;
+            }
+            bank.want(Window { start: reg, len: 1 }, hint.supplied_until);
+            if let Some((vector, offset)) = hint.part_of {
+                let vector = &mut self.vectors[vector as usize];
+                let start = reg.checked_sub(offset.into()).filter(|start| start % vector.align == 0);
+                if let (None, Some(start)) = (vector.start, start) {
+                    vector.start = Some(start);
+                    bank.want(Window { start, len: vector.len }, vector.used_at);
+                }
+            }
+            next = hint.becomes;
+        }
+    }
+
+    /// A predecessor has the source of a phi in `reg`. The first to say so decides.
+    pub fn supplied(&mut self, phi: Value, reg: Reg) {
+        let hint = &mut self.hints[phi.index()];
+        if !hint.is_defined && !std::mem::replace(&mut hint.is_supplied, true) {
+            hint.reg = Some(reg);
+        }
+    }
+
+    /// Notes the window that a repair has cleared for a result, by its first part.
+    pub fn clear_for(&mut self, first: Value, start: Reg) {
+        self.hints[first.index()].reg = Some(start);
+    }
+
+    pub fn cleared(&self, first: Value) -> Reg {
+        self.hints[first.index()].reg.expect("the repair has cleared a window")
+    }
+
+    /// Where a value was defined.
+    pub fn first_reg(&self, value: Value) -> Reg {
+        self.hints[value.index()].reg.expect("the value has been defined")
+    }
+}

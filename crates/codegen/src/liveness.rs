@@ -1,0 +1,70 @@
+//! Which values are live at the ends of each block, each over the graph of its file.
+
+use crate::{Block, Cfg, Machine, Program, Value, Values};
+
+pub struct Liveness {
+    /// Without the block's own phis.
+    pub live_in: Vec<Vec<Value>>,
+    pub live_out: Vec<Vec<Value>>,
+}
+
+impl Liveness {
+    /// Walks up from each use to the definition, so the work is the size of the answer.
+    pub fn new<M: Machine>(program: &Program<M>, cfg: &Cfg) -> Self {
+        let values = &program.values;
+        let mut defined_in = vec![usize::MAX; values.count()];
+        let mut far_uses = Vec::new();
+        for (index, block) in program.blocks.iter().enumerate() {
+            for inst in &block.insts {
+                let from_elsewhere =
+                    values.all(&inst.sources).filter(|value| defined_in[value.index()] != index);
+                far_uses.extend(from_elsewhere.map(|value| (value, index)));
+                values.all(&inst.results).for_each(|value| defined_in[value.index()] = index);
+            }
+        }
+        far_uses.sort_unstable();
+
+        let mut live_in = vec![Vec::new(); program.blocks.len()];
+        let mut live_out = live_in.clone();
+        let mut work = Vec::new();
+        for (value, used_in) in far_uses {
+            work.push(used_in);
+            while let Some(block) = work.pop() {
+                if defined_in[value.index()] == block || live_in[block].last() == Some(&value) {
+                    continue;
+                }
+                live_in[block].push(value);
+                for &predecessor in cfg.predecessors(value.file().graph(), block) {
+                    if live_out[predecessor].last() != Some(&value) {
+                        live_out[predecessor].push(value);
+                        work.push(predecessor);
+                    }
+                }
+            }
+        }
+        Self { live_in, live_out }
+    }
+}
+
+/// Where in the current block each value that it touches dies.
+pub(crate) struct Deaths(Vec<usize>);
+
+impl Deaths {
+    pub fn new(values: &Values) -> Self {
+        Self(vec![0; values.count()])
+    }
+
+    pub fn enter<M: Machine>(&mut self, block: &Block<M>, live_out: &[Value], values: &Values) {
+        for (position, inst) in block.insts.iter().enumerate() {
+            for value in values.all(&inst.sources).chain(values.all(&inst.results)) {
+                self.0[value.index()] = position;
+            }
+        }
+        live_out.iter().for_each(|value| self.0[value.index()] = usize::MAX);
+    }
+
+    /// Whether a value that is live before the instruction at `position`, or defined by it, is dead after it.
+    pub fn dies_at(&self, value: Value, position: usize) -> bool {
+        self.0[value.index()] == position
+    }
+}

@@ -1,0 +1,78 @@
+//! How many registers of each bank the allocator needs.
+
+use crate::{Counts, Inst, Liveness, Machine, Program, Value, Values};
+
+pub struct Pressure {
+    pub blocks: Vec<Counts>,
+    pub peak: Counts,
+}
+
+impl Pressure {
+    pub fn new<M: Machine>(program: &Program<M>, liveness: &Liveness) -> Self {
+        let mut meter = Meter::new(&program.values);
+        let blocks: Vec<Counts> = (program.blocks.iter().zip(&liveness.live_out))
+            .map(|(block, live_out)| meter.peak(block.insts.iter(), live_out))
+            .collect();
+        Self { peak: blocks.iter().copied().fold(Counts::default(), Counts::max), blocks }
+    }
+}
+
+/// Counts the live values while stepping backward through a block.
+pub(crate) struct Meter<'a> {
+    values: &'a Values,
+    /// A value is live if it has the current walk's number.
+    live_in_walk: Vec<u32>,
+    walk: u32,
+    pub live: Counts,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(values: &'a Values) -> Self {
+        Self { values, live_in_walk: vec![0; values.count()], walk: 0, live: Counts::default() }
+    }
+
+    pub fn start<M: Machine>(&mut self, live_out: &[Value]) {
+        self.walk += 1;
+        self.live = Counts::default();
+        live_out.iter().for_each(|&value| self.revive::<M>(value));
+    }
+
+    pub fn is_live(&self, value: Value) -> bool {
+        self.live_in_walk[value.index()] == self.walk
+    }
+
+    /// Steps over an instruction and gives its demand.
+    pub fn step<M: Machine>(&mut self, inst: &Inst<M>) -> Counts {
+        let values = self.values;
+        values.all(&inst.results).for_each(|value| self.revive::<M>(value));
+        let after = self.live;
+        for value in values.all(&inst.results) {
+            self.live_in_walk[value.index()] = 0;
+            self.live[M::bank(value.file())] -= 1;
+        }
+        values.all(&inst.sources).for_each(|value| self.revive::<M>(value));
+        let mut during = self.live;
+        for result in &inst.results {
+            if let Some(bank) = result.file().map(M::bank).filter(|&bank| inst.results_stand_apart(bank)) {
+                during[bank] += result.len() as u32;
+            }
+        }
+        during.max(after)
+    }
+
+    pub fn peak<'i, M: Machine + 'i>(
+        &mut self,
+        insts: impl DoubleEndedIterator<Item = &'i Inst<M>>,
+        live_out: &[Value],
+    ) -> Counts {
+        self.start::<M>(live_out);
+        insts.rev().fold(self.live, |peak, inst| peak.max(self.step(inst)))
+    }
+
+    fn revive<M: Machine>(&mut self, value: Value) {
+        if !self.is_live(value) {
+            self.live_in_walk[value.index()] = self.walk;
+            self.live[M::bank(value.file())] += 1;
+        }
+    }
+}

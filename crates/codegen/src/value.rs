@@ -1,0 +1,183 @@
+//! Values and the register files that they live in.
+
+use std::ops::{Index, IndexMut};
+
+use crate::{Graph, Operand, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum File {
+    /// One bit for each lane. Copies and logic write the bits of inactive lanes too.
+    Flag,
+    /// A flag that is the same in every lane.
+    UniformFlag,
+    /// 32 bits for the whole thread.
+    Uniform,
+    /// 32 bits for each lane.
+    Lane,
+    /// 64 bits for each lane, on a machine that keeps the two halves of a lane together.
+    Wide,
+    UniformSlot,
+    LaneSlot,
+    WideSlot,
+}
+
+impl File {
+    /// Each file comes before the one that it spills to.
+    pub const ALL: [Self; 8] = [
+        Self::Flag,
+        Self::UniformFlag,
+        Self::Uniform,
+        Self::Lane,
+        Self::Wide,
+        Self::UniformSlot,
+        Self::LaneSlot,
+        Self::WideSlot,
+    ];
+
+    /// What the names of its values start with.
+    pub fn prefix(self) -> &'static str {
+        ["f", "uf", "u", "l", "w", "us", "ls", "ws"][self as usize]
+    }
+
+    /// The graph over which its values are live.
+    pub fn graph(self) -> Graph {
+        match self {
+            Self::Lane | Self::Wide | Self::LaneSlot | Self::WideSlot => Graph::Logical,
+            Self::Flag | Self::UniformFlag | Self::Uniform | Self::UniformSlot => Graph::Physical,
+        }
+    }
+
+    pub fn is_flag(self) -> bool {
+        matches!(self, Self::Flag | Self::UniformFlag)
+    }
+
+    pub fn is_uniform(self) -> bool {
+        matches!(self, Self::Uniform | Self::UniformFlag | Self::UniformSlot)
+    }
+
+    /// Whether it is memory for spilled values.
+    pub fn is_slot(self) -> bool {
+        self >= Self::UniformSlot
+    }
+}
+
+/// A number of registers for each bank. A bank is named by one of the files in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts([u32; File::ALL.len()]);
+
+impl Counts {
+    pub const UNLIMITED: Self = Self([u32::MAX / 2; File::ALL.len()]);
+
+    pub fn max(self, other: Self) -> Self {
+        Self(std::array::from_fn(|bank| self.0[bank].max(other.0[bank])))
+    }
+
+    pub fn fits(self, limits: Self) -> bool {
+        self.0.iter().zip(limits.0).all(|(&count, limit)| count <= limit)
+    }
+}
+
+impl Index<File> for Counts {
+    type Output = u32;
+
+    fn index(&self, bank: File) -> &u32 {
+        &self.0[bank as usize]
+    }
+}
+
+impl IndexMut<File> for Counts {
+    fn index_mut(&mut self, bank: File) -> &mut u32 {
+        &mut self.0[bank as usize]
+    }
+}
+
+/// The content of one register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    const FILE_BITS: u32 = File::ALL.len().ilog2();
+    pub(crate) const MAX_INDEX: usize = (u32::MAX >> Self::FILE_BITS) as usize;
+
+    pub fn new(index: usize, file: File) -> Self {
+        Self((index as u32) << Self::FILE_BITS | file as u32)
+    }
+
+    pub fn index(self) -> usize {
+        (self.0 >> Self::FILE_BITS) as usize
+    }
+
+    pub fn file(self) -> File {
+        File::ALL[self.0 as usize % File::ALL.len()]
+    }
+
+    /// The value that many indices on, in the same file.
+    fn offset(self, by: usize) -> Self {
+        Self(self.0 + ((by as u32) << Self::FILE_BITS))
+    }
+}
+
+/// Hands out a program's values, and keeps the parts of its gathered vectors.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    pub(crate) count: usize,
+    gathered: Vec<Value>,
+}
+
+impl Values {
+    /// The size of a side table.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn add(&mut self, file: File) -> Value {
+        self.count += 1;
+        Value::new(self.count - 1, file)
+    }
+
+    /// A vector of new values.
+    pub fn add_run(&mut self, file: File, len: usize) -> Operand {
+        let first = Value::new(self.count, file);
+        self.count += len;
+        Shape::Run { first, len: len as u8 }.into()
+    }
+
+    /// The vector of one or more values of one file.
+    pub fn vector(&mut self, parts: &[Value]) -> Operand {
+        if Self::is_run(parts) {
+            Shape::Run { first: parts[0], len: parts.len() as u8 }
+        } else {
+            self.gather(parts)
+        }
+        .into()
+    }
+
+    pub(crate) fn is_run(parts: &[Value]) -> bool {
+        parts.windows(2).all(|pair| pair[1] == pair[0].offset(1))
+    }
+
+    pub(crate) fn gather(&mut self, parts: &[Value]) -> Shape {
+        let start = self.gathered.len() as u32;
+        self.gathered.extend_from_slice(parts);
+        Shape::Gather { file: parts[0].file(), start, len: parts.len() as u8 }
+    }
+
+    /// Part `at` of an operand that has so many.
+    pub fn part(&self, operand: &Operand, at: usize) -> Value {
+        match operand.shape {
+            Shape::Run { first, .. } => first.offset(at),
+            Shape::Gather { start, .. } => self.gathered[start as usize + at],
+            Shape::Null | Shape::Immediate(_) => panic!("the operand has no parts"),
+        }
+    }
+
+    /// The values that an operand names, in order.
+    pub fn parts<'a>(&'a self, operand: &'a Operand) -> impl Iterator<Item = Value> + 'a {
+        (0..operand.len()).map(|at| self.part(operand, at))
+    }
+
+    /// The values that several operands name.
+    pub fn all<'a>(&'a self, operands: &'a [Operand]) -> impl Iterator<Item = Value> + 'a {
+        operands.iter().flat_map(|operand| self.parts(operand))
+    }
+}
