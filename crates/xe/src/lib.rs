@@ -1,0 +1,110 @@
+//! The Intel Xe2 back end. Internal to Treepie: use the `treepie` crate.
+//!
+//! Like Mesa's Jay, it treats the one byte-addressed register file as several banks of equal registers, whose sizes
+//! it fixes once for each kernel ([`partition`]). The shared passes then see a plain machine, and the rules on
+//! regions come down to each bank having one stride.
+
+mod container;
+mod emit;
+mod error;
+mod lowering;
+mod op;
+mod partition;
+mod payload;
+mod scoreboard;
+mod select;
+mod split;
+
+use treepie_codegen::{self as codegen, Cfg, Layout, Liveness, Pressure, Program};
+use treepie_ir::{Module, Segments};
+use treepie_launch::Signature;
+use treepie_opt::Lowered;
+use treepie_xe_isa::{Device, Kernel};
+
+pub use container::pack;
+pub use error::Error;
+pub use lowering::{SUBGROUP_SIZE, lowering};
+pub use op::Xe;
+use partition::{Needs, Partition};
+use payload::Payload;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub device: &'static Device,
+    /// 16 or 32. Otherwise the widest that does not spill, or [`SUBGROUP_SIZE`] if the kernel can tell.
+    pub simd: Option<u32>,
+    /// Run the validator after every pass.
+    pub validate: bool,
+    /// Use at most about this many general registers, however much that spills.
+    pub register_limit: Option<u32>,
+    /// Keep the text of the final machine IR.
+    pub keep_machine_ir: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            device: &Device::BMG,
+            simd: None,
+            validate: false,
+            register_limit: None,
+            keep_machine_ir: false,
+        }
+    }
+}
+
+pub struct Compiled {
+    pub kernel: Kernel,
+    pub instructions: u32,
+    pub machine_ir: Option<String>,
+}
+
+/// Compiles a kernel of `module` that has been lowered for [`lowering`].
+pub fn compile_kernel(
+    module: &Module,
+    segments: &Segments,
+    signature: &Signature,
+    lowered: &Lowered,
+    options: &Options,
+) -> Result<Compiled, Error> {
+    let check = |program: &Program<Xe>, pass| {
+        if options.validate { codegen::validate(program, pass) } else { Ok(()) }
+    };
+    let payload = Payload::new(module, signature, &lowered.function);
+    let needs = Needs::new(signature, lowered, &payload, options)?;
+
+    let mut program = select::select(module, segments, lowered, &payload, &needs)?;
+    check(&program, "selection")?;
+    codegen::remove_dead_code(&mut program);
+    check(&program, "dead code removal")?;
+    codegen::isolate_vectors(&mut program);
+    check(&program, "vector isolation")?;
+
+    let cfg = Cfg::new(&program);
+    let liveness = Liveness::new(&program, &cfg);
+    let mut pressure = Pressure::new(&program, &liveness);
+    let (weights, budget) = needs.pressure_goal();
+    codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
+    check(&program, "scheduling for pressure")?;
+    let mut partition = Partition::new(&needs, pressure.peak);
+    program.lanes = Some(partition.lanes);
+    codegen::schedule_for_latency(&mut program, &liveness, partition.schedule_limits(pressure.peak));
+    check(&program, "scheduling for latency")?;
+
+    let (liveness, pressure) = codegen::spill(&mut program, &cfg, partition.registers, liveness);
+    check(&program, "spilling")?;
+    partition.add_slots(pressure.peak, &needs)?;
+    split::choose_widths(&mut program);
+    codegen::allocate(&mut program, &liveness, partition.registers);
+    check(&program, "allocation")?;
+
+    let layout = Layout::new(&program, &cfg);
+    let mut code = emit::emit(&program, &layout, &partition, &payload, lowered.function.float_mode);
+    scoreboard::annotate(&mut code, &partition);
+    let assembled = code.assemble(module)?;
+    Ok(Compiled {
+        instructions: assembled.instructions,
+        kernel: container::kernel(signature, lowered, payload, &partition, &program, assembled),
+        machine_ir: options.keep_machine_ir.then(|| program.to_string()),
+    })
+}

@@ -1,0 +1,109 @@
+//! Instructions in the in-order pipes.
+
+use std::ops::Range;
+
+use treepie_xe_isa::{Distance, GRF_BYTES, Inst, Opcode, Pipe, Type};
+
+use super::footprint::{ADDRESS_GRF, Footprint, TRACKED_GRFS};
+use crate::partition::Partition;
+
+/// Each pipe, and how many instructions after it one of its own has surely finished.
+const PIPES: [(Pipe, u32); 4] = [(Pipe::Integer, 15), (Pipe::Float, 12), (Pipe::Long, 15), (Pipe::Math, 18)];
+
+/// For each pipe, the number of an instruction in it. The first is 1.
+type Clock = [u32; PIPES.len()];
+
+/// The last instructions to touch a piece of the registers.
+#[derive(Clone, Copy, Default)]
+struct Touched {
+    written: Clock,
+    read: Clock,
+}
+
+pub struct Pipes {
+    /// A piece for each dword of the registers that hold unrelated values, and for each other register.
+    pieces: Vec<Touched>,
+    subdivided_bytes: u32,
+    issued: Clock,
+    finished: Clock,
+}
+
+fn pipe_of(inst: &Inst) -> Option<usize> {
+    let pipe = match inst.dst.ty {
+        _ if !inst.opcode.is_alu() => return None,
+        _ if inst.opcode == Opcode::Math => Pipe::Math,
+        Type::DF => Pipe::Long,
+        ty if ty.is_float() => Pipe::Float,
+        _ => Pipe::Integer,
+    };
+    PIPES.iter().position(|&(known, _)| known == pipe)
+}
+
+impl Pipes {
+    pub fn new(partition: &Partition) -> Self {
+        let subdivided_bytes = partition.subdivided_grfs() * GRF_BYTES;
+        let pieces = vec![Touched::default(); (subdivided_bytes / 4 + TRACKED_GRFS) as usize];
+        Self { pieces, subdivided_bytes, issued: Clock::default(), finished: Clock::default() }
+    }
+
+    fn pieces(&self, bytes: &Range<u32>) -> Range<usize> {
+        let piece = |byte: u32| match byte < self.subdivided_bytes {
+            true => byte / 4,
+            false => self.subdivided_bytes / 4 + (byte - self.subdivided_bytes) / GRF_BYTES,
+        };
+        piece(bytes.start) as usize..piece(bytes.end.max(1) - 1) as usize + 1
+    }
+
+    /// Steps over an instruction, and gives the distance that it must wait at. With `drain`, it waits for everything.
+    pub fn wait(&mut self, inst: &Inst, footprint: &Footprint, drain: bool) -> Option<Distance> {
+        let own = pipe_of(inst);
+        let mut needed = Clock::default();
+        let mut need = |clock: &Clock, except: Option<usize>| {
+            (0..PIPES.len())
+                .filter(|&pipe| Some(pipe) != except)
+                .for_each(|pipe| needed[pipe] = needed[pipe].max(clock[pipe]));
+        };
+        // The hardware orders a read of a flag or of `a0` after the write.
+        let unordered = footprint
+            .reads
+            .iter()
+            .filter(|bytes| bytes.start < ADDRESS_GRF * GRF_BYTES || inst.opcode == Opcode::Send);
+        for piece in unordered.flat_map(|bytes| self.pieces(bytes)) {
+            need(&self.pieces[piece].written, None);
+        }
+        // A pipe reads and writes in order.
+        for piece in footprint.writes.iter().flat_map(|bytes| self.pieces(bytes)) {
+            need(&self.pieces[piece].written, own);
+            need(&self.pieces[piece].read, own);
+        }
+
+        let mut distance = drain.then_some(Distance { pipe: Pipe::All, count: 1 });
+        for (at, (pipe, depth)) in PIPES.into_iter().enumerate() {
+            let count = self.issued[at] + 1 - needed[at];
+            if needed[at] > self.finished[at] && count <= depth {
+                let count = count.min(Distance::MAX.into()) as u8;
+                let both = |other: Distance| Distance { pipe: Pipe::All, count: count.min(other.count) };
+                distance = Some(distance.map_or(Distance { pipe, count }, both));
+            }
+        }
+        for (at, (pipe, _)) in PIPES.into_iter().enumerate() {
+            if let Some(distance) =
+                distance.filter(|distance| distance.pipe == pipe || distance.pipe == Pipe::All)
+            {
+                self.finished[at] =
+                    self.finished[at].max((self.issued[at] + 1).saturating_sub(distance.count.into()));
+            }
+        }
+
+        if let Some(pipe) = own {
+            self.issued[pipe] += 1;
+            for bytes in &footprint.reads {
+                self.pieces(bytes).for_each(|piece| self.pieces[piece].read[pipe] = self.issued[pipe]);
+            }
+            for bytes in &footprint.writes {
+                self.pieces(bytes).for_each(|piece| self.pieces[piece].written[pipe] = self.issued[pipe]);
+            }
+        }
+        distance
+    }
+}
