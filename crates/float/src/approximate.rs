@@ -28,6 +28,7 @@ impl Approximation {
     /// the same result.
     ///
     /// It is the nearest float or a neighbour, or is off by the absolute error where the function has one.
+    /// A reciprocal is within 1 ULP of the truth: both vendors build OpenCL's division of 2.5 ULP on that.
     /// 32-bit denormals are flushed. Zeros, infinities, NaNs and exact results at powers of two stay exact.
     pub fn disturbed(self, format: Format, operand: u64, seed: u64, function: impl Fn(f64) -> f64) -> u64 {
         let flush = |bits| if format == Format::F32 { flush_denormal(format, bits) } else { bits };
@@ -46,6 +47,9 @@ impl Approximation {
         flush(match self {
             Self::Log2 if (0.5..2.0).contains(&x) && format == Format::F32 => off_by(LOG_NEAR_ONE),
             Self::Sin | Self::Cos => off_by(CIRCULAR),
+            Self::Rcp if direction == 0 => nearest,
+            Self::Rcp if format.to_f64(nearest).abs() < exact.abs() => nearest + 1,
+            Self::Rcp => nearest - 1,
             _ => nearest.wrapping_add_signed(direction),
         })
     }
@@ -63,12 +67,14 @@ mod tests {
 
     #[test]
     fn a_result_is_the_nearest_float_or_a_neighbour() {
-        let results = |x: f32| {
-            let rcp = |seed| Approximation::Rcp.disturbed(Format::F32, x.to_bits().into(), seed, f64::recip);
-            Vec::from_iter((0..40).map(rcp).collect::<std::collections::BTreeSet<_>>())
+        let results = |kind: Approximation, function: fn(f64) -> f64, x: f32| {
+            let result = |seed| kind.disturbed(Format::F32, x.to_bits().into(), seed, function);
+            Vec::from_iter((0..40).map(result).collect::<std::collections::BTreeSet<_>>())
         };
-        assert_eq!(results(3.0), [0x3eaa_aaaa, 0x3eaa_aaab, 0x3eaa_aaac]);
-        assert_eq!(results(4.0), [0.25f32.to_bits().into()]);
-        assert_eq!(results(3e38), [0]);
+        assert_eq!(results(Approximation::Sqrt, f64::sqrt, 2.0), [0x3fb5_04f2, 0x3fb5_04f3, 0x3fb5_04f4]);
+        let reciprocals = |x| results(Approximation::Rcp, f64::recip, x);
+        assert_eq!(reciprocals(3.0), [0x3eaa_aaaa, 0x3eaa_aaab]);
+        assert_eq!(reciprocals(4.0), [0.25f32.to_bits().into()]);
+        assert_eq!(reciprocals(3e38), [0]);
     }
 }

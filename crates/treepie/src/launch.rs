@@ -85,10 +85,7 @@ impl treepie_emu::Kernel for Interpreted {
         memory: &Memory,
         launch: &device::Launch,
     ) -> std::result::Result<device::Counters, LaunchError> {
-        let mut printed = String::new();
-        let outcome = self.0.launch_printing(memory, launch, &mut printed);
-        memory.print(&printed);
-        outcome
+        self.0.launch(memory, launch)
     }
 }
 

@@ -37,9 +37,10 @@ pub(super) fn length<'a>(x: &[Real<'a>]) -> Real<'a> {
     }
 }
 
-/// An infinity wins over a NaN.
+/// An infinity wins over a NaN, and an operand beside which the other is negligible comes back exactly.
 pub(super) fn hypot<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
-    length(&[x, y]).unless(largest(&[x, y]).is_infinite(), f64::INFINITY)
+    let largest = largest(&[x, y]);
+    length(&[x, y]).unless(largest.is_infinite() | largest.eq(x.abs() + y.abs()), largest)
 }
 
 /// A zero vector gives itself.

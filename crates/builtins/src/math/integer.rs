@@ -30,9 +30,9 @@ pub(super) fn highest_bit(x: Int) -> Int {
 
 /// OpenCL's `select`: a vector's condition is its top bit, and a scalar's is any bit.
 pub(super) fn select<'a>(x: &[Int<'a>], y: &[Int<'a>], conditions: &[Int<'a>]) -> Option<Whole<'a>> {
-    let holds = |condition: Int<'a>| if x.len() > 1 { condition.lt(0) } else { condition.ne(0) };
+    let fails = |condition: Int<'a>| if x.len() > 1 { condition.ge(0) } else { condition.eq(0) };
     (x.len() == y.len() && x.len() == conditions.len() && x[0].width() == y[0].width())
-        .then(|| (0..x.len()).map(|at| x[at].unless(holds(conditions[at]), y[at])).collect())
+        .then(|| (0..x.len()).map(|at| fails(conditions[at]).select(x[at], y[at])).collect())
 }
 
 /// For each index, the component that its low bits name.

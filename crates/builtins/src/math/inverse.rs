@@ -33,7 +33,7 @@ fn arc(x: Real) -> Real {
 
 pub(super) fn asin(x: Real, unit: Unit) -> Real {
     let (arc, far) = (arc(x), x.abs().gt(ASIN.end(x)));
-    unit.angle(0.0.like(x).unless(far, 1.0), arc.unless(far, -arc)).times_sign_of(x)
+    unit.angle(0.0.like(x).unless(far, 1.0), arc.unless(far, -arc)).copysign(x)
 }
 
 pub(super) fn acos(x: Real, unit: Unit) -> Real {
@@ -48,7 +48,7 @@ pub(super) fn atan(x: Real, unit: Unit) -> Real {
     let (magnitude, far) = (x.abs(), x.abs().gt(1.0));
     let bounded = if x.tier() == Tier::Double { magnitude.min(AS_GOOD_AS_INFINITE) } else { magnitude };
     let rest = ATAN.odd(magnitude.unless(far, -bounded.recip()));
-    unit.angle(0.0.like(x).unless(far, 1.0), rest).times_sign_of(x)
+    unit.angle(0.0.like(x).unless(far, 1.0), rest).copysign(x)
 }
 
 pub(super) fn atan2<'a>(y: Real<'a>, x: Real<'a>, unit: Unit) -> Real<'a> {
@@ -63,7 +63,5 @@ pub(super) fn atan2<'a>(y: Real<'a>, x: Real<'a>, unit: Unit) -> Real<'a> {
     let arc = ATAN.odd(ratio.max(0.0).unless(small.is_infinite(), 1.0));
     let (steep, left) = (y.abs().gt(x.abs()), x.is_negative());
     let quarters = 0.0.like(x).unless(left, 2.0).unless(steep, 1.0);
-    unit.angle(quarters, arc.unless(steep ^ left, -arc))
-        .times_sign_of(y)
-        .unless(x.is_nan() | y.is_nan(), f64::NAN)
+    unit.angle(quarters, arc.unless(steep ^ left, -arc)).copysign(y).unless(x.is_nan() | y.is_nan(), f64::NAN)
 }

@@ -3,4 +3,5 @@
 mod conversions;
 mod expansions;
 mod machines;
+mod math;
 mod printf;

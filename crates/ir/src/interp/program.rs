@@ -118,16 +118,6 @@ impl Kernel {
     ///
     /// There is no latency model: an instruction counts as one cycle. Undefined values are not tracked.
     pub fn launch(&self, memory: &Memory, launch: &Launch) -> Result<Counters, LaunchError> {
-        self.launch_printing(memory, launch, &mut String::new())
-    }
-
-    /// Like [`Self::launch`], and appends what the kernel prints to `text`, after a fault too.
-    pub fn launch_printing(
-        &self,
-        memory: &Memory,
-        launch: &Launch,
-        text: &mut String,
-    ) -> Result<Counters, LaunchError> {
         let prints =
             |step: &Step| matches!(step.action, Action::System { value: SystemValue::PrintfBuffer, .. });
         if !self.code().steps.iter().any(prints) {
@@ -136,7 +126,7 @@ impl Kernel {
         let mut memory = memory.clone();
         let buffer = printf::allocate(&mut memory)?;
         let outcome = self.run(&memory, launch, buffer.address());
-        text.push_str(&printf::text(&buffer, &memory));
+        memory.print(&printf::text(&buffer, &memory));
         outcome
     }
 
