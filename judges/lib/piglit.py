@@ -37,8 +37,12 @@ def outcome(command: list[Path], settings: Mapping[str, str]) -> tuple[str, str]
     return results[-1] if results else "crash", " | ".join(complaints[:4])[:600]
 
 
-def run_program(path: Path, settings: Mapping[str, str]) -> None:
+def run(command: list[Path], settings: Mapping[str, str]) -> None:
     """A skip is not a pass."""
-    result, detail = outcome([PIGLIT / "bin/cl-program-tester", path], settings)
+    result, detail = outcome(command, settings)
     if result != "pass":
         raise Failure(f"{result} {detail}")
+
+
+def run_program(path: Path, settings: Mapping[str, str]) -> None:
+    run([PIGLIT / "bin/cl-program-tester", path], settings)

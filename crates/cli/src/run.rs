@@ -60,6 +60,9 @@ pub struct Strictness {
     /// Do not fault on a data race in shared memory
     #[arg(long)]
     allow_races: bool,
+    /// Make approximate math instructions wrong by up to their documented error
+    #[arg(long, value_name = "SEED")]
+    disturb_math: Option<u64>,
     /// How many threads run work-groups [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZero<usize>>,
@@ -69,6 +72,9 @@ impl Strictness {
     pub fn apply<'a>(&self, mut launch: Launch<'a>) -> Launch<'a> {
         if let Some(steps) = self.max_steps {
             launch = launch.max_steps(steps);
+        }
+        if let Some(seed) = self.disturb_math {
+            launch = launch.disturb_math(seed);
         }
         if let Some(jobs) = self.jobs {
             launch = launch.threads(jobs.get());

@@ -200,6 +200,13 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Makes the hardware's approximate math instructions wrong by up to their documented error,
+    /// in a way that `seed` picks. By default they give the nearest result.
+    pub fn disturb_math(mut self, seed: u64) -> Self {
+        self.options.disturb_math = Some(seed);
+        self
+    }
+
     /// Runs the kernel to its end. After a fault the buffers hold what was written until then.
     pub fn run(self) -> Result<Counters> {
         let program = self.program;

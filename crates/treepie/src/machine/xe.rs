@@ -1,7 +1,7 @@
 //! The Intel targets.
 
 use treepie_ir::Module;
-use treepie_xe_isa::{self as isa, Zebin};
+use treepie_xe_isa::{self as isa, Strictness, Zebin};
 
 use super::{Failures, Machine, Packed};
 use crate::{Error, Kernel, Options, Result, Source, Target};
@@ -39,9 +39,13 @@ impl Machine for Xe {
         Zebin::read(binary).and_then(|zebin| isa::disassemble(&zebin)).map_err(Error::input)
     }
 
-    fn check(&self, _binary: &[u8]) -> Result<Vec<String>> {
-        Err(Error::left_out("the checkers")) // WIRE
+    fn check(&self, binary: &[u8]) -> Result<Vec<String>> {
+        Ok(findings(&Zebin::read(binary).map_err(Error::input)?, Strictness::Vendor))
     }
+}
+
+fn findings(zebin: &Zebin, strictness: Strictness) -> Vec<String> {
+    isa::check(zebin, strictness).iter().map(ToString::to_string).collect()
 }
 
 fn describe(zebin: &Zebin, binary: Vec<u8>) -> Result<Packed> {

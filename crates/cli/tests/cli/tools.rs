@@ -1,0 +1,55 @@
+//! What happens when clang is missing, failing or hanging. Shell scripts stand in for it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::{Folder, Outcome};
+
+/// Compiles `k.cl` with only `script` on `PATH`, and checks that no temporary file is left.
+fn compile_with(name: &str, script: &str, options: &str) -> Outcome {
+    let program = format!("bin/{name}");
+    let folder =
+        Folder::new().with("k.cl", "kernel void k() {}").with(&program, format!("#!/bin/sh\n{script}"));
+    fs::set_permissions(folder.path(&program), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::create_dir(folder.path("tmp")).unwrap();
+    let mut command = folder.command(&format!("compile k.cl -t ir {options}"));
+    command.env("PATH", folder.path("bin")).env("TMPDIR", folder.path("tmp"));
+    let limit = if script.contains("sleep") { "1" } else { "60" };
+    let outcome = Outcome::of(command.env("TREEPIE_TOOL_TIMEOUT", limit), b"");
+    assert_eq!(folder.names("tmp"), [""; 0]);
+    outcome
+}
+
+#[test]
+fn a_missing_clang_is_asked_for() {
+    compile_with("clang-format", "", "").fails(1, "k.cl: OpenCL C needs clang on PATH");
+}
+
+#[test]
+fn a_versioned_clang_is_found_and_its_words_are_passed_on() {
+    compile_with("clang-99", "echo 'k.cl:3:4: error: no' >&2; exit 1", "")
+        .fails(1, "error: k.cl:3:4: error: no");
+}
+
+#[test]
+fn a_silent_failure_or_a_missing_output_is_reported() {
+    compile_with("clang-99", "exit 3", "").fails(1, "clang-99 failed (exit status: 3)");
+    compile_with("clang-99", "exit 0", "").fails(1, "the compiler wrote no output");
+}
+
+#[test]
+fn a_hanging_clang_is_stopped() {
+    compile_with("clang-99", "exec /bin/sleep 30", "").fails(1, "clang-99 was stopped after 1 s");
+}
+
+#[test]
+fn an_interrupt_cleans_up() {
+    let outcome = compile_with("clang-99", "kill -TERM $PPID; while kill -0 $PPID; do :; done", "");
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (None, "error: interrupted\n"));
+}
+
+#[test]
+fn a_macro_stays_one_word() {
+    compile_with("clang-99", "printf '[%s]' \"$@\"; exit 1", "-D=-o -DA=$(b);c")
+        .fails(1, "[-D-o][-DA=$(b);c]");
+}
