@@ -3,6 +3,8 @@
 //! [`Program::load`] reads a container and places its data in a [`Memory`]. Each of its [`Kernel`]s
 //! can then be launched. A machine is a module behind a cargo feature, with one entry in `MACHINES`.
 
+#[cfg(feature = "gcn")]
+mod gcn;
 mod program;
 #[cfg(feature = "xe")]
 mod xe;
@@ -18,4 +20,6 @@ type Loader = fn(&[u8], &mut Memory) -> Result<Program, LoadError>;
 const MACHINES: &[(u16, Loader)] = &[
     #[cfg(feature = "xe")]
     (205, xe::load),
+    #[cfg(feature = "gcn")]
+    (treepie_gcn_isa::object::ELF_MACHINE, gcn::load),
 ];

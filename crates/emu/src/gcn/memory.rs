@@ -1,0 +1,394 @@
+//! Memory instructions: each lane's address, the memory that it lies in, and the transfer.
+//!
+//! A transfer happens at once. The scoreboard faults if its result is touched before the wait.
+
+use treepie_gcn_isa::{Encoding, Field, Flags, Instruction, Op, Operand, Slot, Type, WAVE, register};
+use treepie_launch::{Access, Buffer, FaultKind, Memory, SharedMemory, Space};
+
+use super::access::{Part, Transfer};
+use super::scalar::extract;
+use super::wave::Wave;
+use super::{Row, Stop, lanes};
+
+/// The top halves of flat addresses that mean shared and private memory.
+pub const SHARED_APERTURE: u32 = 0x1_0000;
+pub const PRIVATE_APERTURE: u32 = 0x2_0000;
+/// Where the scratch memory of all waves would lie.
+pub const SCRATCH_BASE: u64 = 0x7d_0000_0000;
+/// In a buffer descriptor's second word: the lanes' dwords are interleaved.
+pub const SWIZZLED: u32 = 1 << 31;
+const ADDRESS_MASK: u64 = (1 << 48) - 1;
+const STRIDE_MASK: u32 = 0x3fff;
+
+/// Where one lane's access goes.
+#[derive(Clone, Copy)]
+enum Place {
+    Global(u64),
+    Shared(u32),
+    Private(u32),
+    /// Past the end of a buffer descriptor's range: reads give zero, and writes are dropped.
+    Nowhere,
+}
+
+pub struct Memories<'a> {
+    pub global: &'a Memory,
+    pub shared: &'a mut SharedMemory,
+}
+
+/// How the lanes' address registers become places.
+#[derive(Clone, Copy)]
+enum Addressing {
+    Global { base: u64, registers: u32 },
+    Flat,
+    Shared,
+    Private { base: u32 },
+    Buffer { base: u64, stride: u32, records: u32 },
+}
+
+fn scratch_offset(wave: &Wave, address: u64) -> Result<u32, Stop> {
+    let distance = address.wrapping_sub(wave.scratch_address);
+    if distance > wave.scratch.len() as u64 + u64::from(u32::MAX) || !distance.is_multiple_of(4 * WAVE as u64)
+    {
+        return Err(Stop::illegal("the scratch address is not this wave's"));
+    }
+    Ok((distance / WAVE as u64) as u32)
+}
+
+fn addressing(wave: &Wave, instruction: &Instruction) -> Result<Addressing, Stop> {
+    let base = instruction[Slot::BASE];
+    Ok(match (instruction.encoding, base) {
+        (Encoding::Flat, _) => Addressing::Flat,
+        (Encoding::Global, Operand::None) => Addressing::Global { base: 0, registers: 2 },
+        (Encoding::Global, _) => Addressing::Global { base: wave.scalar(base, Type::B64), registers: 1 },
+        (Encoding::Scratch, _) => {
+            let start = scratch_offset(wave, wave.pair(register::FLAT_SCRATCH))?;
+            Addressing::Private { base: start.wrapping_add(wave.scalar(base, Type::B32) as u32) }
+        }
+        (Encoding::Buffer, Operand::Scalar(first)) => {
+            let [_, flags, records] = [0, 1, 2].map(|word| wave.scalars[usize::from(first) + word]);
+            let base =
+                (wave.pair(first) & ADDRESS_MASK) + wave.scalar(instruction[Slot::BUFFER_OFFSET], Type::B32);
+            match flags & SWIZZLED {
+                0 => Addressing::Buffer { base, stride: flags >> 16 & STRIDE_MASK, records },
+                _ if instruction.is_set(Field::Idxen) => {
+                    return Err(Stop::unmodelled("an index into a swizzled buffer"));
+                }
+                _ => Addressing::Private { base: scratch_offset(wave, base)? },
+            }
+        }
+        _ => Addressing::Shared,
+    })
+}
+
+impl Addressing {
+    #[inline]
+    fn place(self, wave: &Wave, instruction: &Instruction, lane: usize, offset: i32) -> Result<Place, Stop> {
+        let address = |registers| wave.lane(instruction[Slot::ADDRESS], registers, lane);
+        let narrow = || (address(1) as u32).wrapping_add_signed(offset);
+        Ok(match self {
+            Self::Global { base, registers } => {
+                Place::Global(base.wrapping_add(address(registers)).wrapping_add_signed(offset.into()))
+            }
+            Self::Shared => Place::Shared(narrow()),
+            Self::Private { base } => Place::Private(base.wrapping_add(narrow())),
+            Self::Flat => match (address(2) >> 32) as u32 {
+                SHARED_APERTURE => Place::Shared(narrow()),
+                PRIVATE_APERTURE => Place::Private(
+                    scratch_offset(wave, wave.pair(register::FLAT_SCRATCH))?.wrapping_add(narrow()),
+                ),
+                _ => Place::Global(address(2).wrapping_add_signed(offset.into())),
+            },
+            Self::Buffer { base, stride, records } => {
+                let (indexed, has_offset) = (instruction.get(Field::Idxen), instruction.get(Field::Offen));
+                let word = |index: u32| wave.lane(instruction[Slot::ADDRESS].offset(index), 1, lane);
+                let index = if indexed == 1 { word(0) } else { 0 };
+                let within = offset as u64 + if has_offset == 1 { word(indexed) } else { 0 };
+                let inside = if indexed == 1 && stride != 0 { index } else { within } < records.into();
+                if inside { Place::Global(base + index * u64::from(stride) + within) } else { Place::Nowhere }
+            }
+        })
+    }
+}
+
+fn private_range(
+    wave: &Wave,
+    lane: usize,
+    access: Access,
+    offset: u32,
+    size: usize,
+) -> Result<std::ops::Range<usize>, FaultKind> {
+    let (each, offset) = (wave.scratch.len() / WAVE, offset as usize);
+    if offset + size > each {
+        return Err(FaultKind::outside(Space::Private, access, offset as u64, size as u64, each as u64));
+    }
+    Ok(lane * each + offset..lane * each + offset + size)
+}
+
+fn rows(operand: Operand) -> usize {
+    if let Operand::Vector(first) = operand { first.into() } else { 0 }
+}
+
+impl<'a> Memories<'a> {
+    /// The lanes of an access mostly share a buffer, so `last` saves looking for it.
+    #[inline]
+    fn buffer(
+        &self,
+        last: &mut Option<&'a Buffer>,
+        access: Access,
+        address: u64,
+        size: usize,
+    ) -> Result<&'a Buffer, FaultKind> {
+        match *last {
+            Some(buffer) if buffer.contains(address, size as u64) => Ok(buffer),
+            _ => Ok(last.insert(self.global.find(access, address, size as u64)?)),
+        }
+    }
+
+    /// Fills `bytes`, and says whether they are all defined.
+    #[inline]
+    fn read(
+        &mut self,
+        wave: &Wave,
+        lane: usize,
+        place: Place,
+        bytes: &mut [u8],
+        last: &mut Option<&'a Buffer>,
+    ) -> Result<bool, FaultKind> {
+        match place {
+            Place::Global(address) => {
+                self.buffer(last, Access::Read, address, bytes.len())?.read(address, bytes)?
+            }
+            Place::Shared(address) => {
+                self.shared.read(wave.number, address, bytes)?;
+                return Ok(
+                    !wave.undefined.is_checked() || self.shared.is_defined(address, bytes.len() as u32)
+                );
+            }
+            Place::Private(offset) => {
+                let range = private_range(wave, lane, Access::Read, offset, bytes.len())?;
+                bytes.copy_from_slice(&wave.scratch[range.clone()]);
+                return Ok(wave.undefined.scratch(range).iter().all(|undefined| !undefined));
+            }
+            Place::Nowhere => bytes.fill(0),
+        }
+        Ok(true)
+    }
+
+    fn load(
+        &mut self,
+        wave: &mut Wave,
+        (lane, place): (usize, Place),
+        to: usize,
+        transfer: (usize, bool, Part),
+        last: &mut Option<&'a Buffer>,
+    ) -> Result<(), FaultKind> {
+        let (mut bytes, (size, signed, part)) = ([0; 16], transfer);
+        let defined = self.read(wave, lane, place, &mut bytes[..size], last)?;
+        for (index, word) in bytes.as_chunks().0.iter().enumerate().take(size.div_ceil(4)) {
+            let word = u32::from_le_bytes(*word);
+            let word = if signed { extract(word.into(), 0, 8 * size as u32, true) as u32 } else { word };
+            let register = &mut wave.vectors[to + index][lane];
+            *register = match part {
+                Part::Whole => word,
+                Part::Low => *register & !0xffff | word & 0xffff,
+                Part::High => *register & 0xffff | word << 16,
+            };
+            wave.undefined.set_lane(to + index, lane, !defined);
+        }
+        Ok(())
+    }
+
+    fn store(
+        &mut self,
+        wave: &mut Wave,
+        (lane, place): (usize, Place),
+        from: usize,
+        (size, part): (usize, Part),
+        last: &mut Option<&'a Buffer>,
+    ) -> Result<(), FaultKind> {
+        let (mut bytes, registers) = ([0; 16], from..from + size.div_ceil(4));
+        for (word, row) in bytes.as_chunks_mut().0.iter_mut().zip(&wave.vectors[registers.clone()]) {
+            *word = (if part == Part::High { row[lane] >> 16 } else { row[lane] }).to_le_bytes();
+        }
+        let (bytes, undefined) = (&bytes[..size], wave.undefined.in_lane(registers, lane));
+        match place {
+            Place::Global(_) if undefined => return Err(FaultKind::Undefined("a store")),
+            Place::Global(address) => {
+                self.buffer(last, Access::Write, address, size)?.write(address, bytes)?
+            }
+            Place::Shared(address) => {
+                self.shared.write(wave.number, address, bytes)?;
+                self.shared.set_defined(address, size as u32, !undefined);
+            }
+            Place::Private(offset) => {
+                let range = private_range(wave, lane, Access::Write, offset, size)?;
+                wave.scratch[range.clone()].copy_from_slice(bytes);
+                wave.undefined.set_scratch(range, undefined);
+            }
+            Place::Nowhere => {}
+        }
+        Ok(())
+    }
+
+    fn update(
+        &mut self,
+        wave: &mut Wave,
+        place: Place,
+        size: u32,
+        change: &dyn Fn(u64) -> u64,
+    ) -> Result<u64, FaultKind> {
+        match place {
+            Place::Global(address) => self.global.update(address, size, change),
+            Place::Shared(address) => {
+                if std::mem::take(&mut wave.fenced) {
+                    self.shared.release(wave.number);
+                }
+                self.shared.update(wave.number, address, size, change)
+            }
+            Place::Private(_) => Err(FaultKind::Illegal("private memory has no atomic operations".into())),
+            Place::Nowhere => Ok(0),
+        }
+    }
+
+    pub fn vector_access(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        transfer: Transfer,
+    ) -> Result<(), Stop> {
+        match transfer {
+            Transfer::Nothing => return Ok(()),
+            Transfer::Exchange => return exchange(wave, instruction),
+            _ if wave.exec() == 0 => return Ok(()),
+            _ => {}
+        }
+        let (addressing, mut last) = (addressing(wave, instruction)?, None);
+        let (result, data, offset) =
+            (rows(instruction.results[0]), rows(instruction[Slot::DATA]), instruction.immediate);
+        for lane in lanes(wave.exec()) {
+            let at = |offset| addressing.place(wave, instruction, lane, offset).map(|place| (lane, place));
+            match transfer {
+                Transfer::Load { bytes, signed, part } => {
+                    self.load(wave, at(offset)?, result, (bytes, signed, part), &mut last)
+                }
+                Transfer::Store { bytes, part } => {
+                    self.store(wave, at(offset)?, data, (bytes, part), &mut last)
+                }
+                Transfer::Pair { bytes, stride } => {
+                    let places = [at((offset & 0xff) * stride as i32)?, at((offset >> 8) * stride as i32)?];
+                    places.into_iter().enumerate().try_for_each(|(half, place)| {
+                        match instruction.op.has(Flags::STORES) {
+                            true => self.store(
+                                wave,
+                                place,
+                                rows(instruction.sources[1 + half]),
+                                (bytes, Part::Whole),
+                                &mut last,
+                            ),
+                            false => self.load(
+                                wave,
+                                place,
+                                result + half * bytes / 4,
+                                (bytes, false, Part::Whole),
+                                &mut last,
+                            ),
+                        }
+                    })
+                }
+                Transfer::Atomic { bytes, change } => {
+                    let (registers, first) = (bytes as u32 / 4, instruction[Slot::DATA]);
+                    let second = match instruction.op {
+                        Op::atomic_cmpswap | Op::atomic_cmpswap_x2 => first.offset(registers),
+                        _ => instruction.sources[2],
+                    };
+                    let ([a, b], (_, place)) =
+                        ([first, second].map(|operand| wave.lane(operand, registers, lane)), at(offset)?);
+                    self.update(wave, place, bytes as u32, &|old| change(old, a, b, 32 * registers)).map(
+                        |old| {
+                            for index in
+                                (0..registers as usize).filter(|_| instruction.results[0] != Operand::None)
+                            {
+                                wave.vectors[result + index][lane] = (old >> (32 * index)) as u32;
+                                wave.undefined.set_lane(result + index, lane, false);
+                            }
+                        },
+                    )
+                }
+                Transfer::Exchange | Transfer::Nothing => Ok(()),
+            }
+            .map_err(Stop::in_lane(lane))?;
+        }
+        Ok(())
+    }
+
+    pub fn scalar_access(&mut self, wave: &mut Wave, instruction: &Instruction) -> Result<(), Stop> {
+        let Operand::Scalar(base) = instruction[Slot::ADDRESS] else {
+            wave.set_scalar(instruction.results[0], Type::B64, wave.cycles);
+            return Ok(());
+        };
+        let (access, slot) = if instruction.op.has(Flags::STORES) {
+            (Access::Write, Slot::DATA)
+        } else {
+            (Access::Read, Slot::Result(0))
+        };
+        let (Operand::Scalar(first), Some(ty)) = (instruction[slot], instruction.type_of(slot)) else {
+            return Ok(());
+        };
+        let offset =
+            wave.scalar(instruction[Slot::BASE], Type::B32).wrapping_add_signed(instruction.immediate.into());
+        let (mut start, mut size) = (wave.pair(base), 4 * u64::from(ty.registers()));
+        if instruction.type_of(Slot::ADDRESS) == Some(Type::B128) {
+            start &= ADDRESS_MASK;
+            size = size.min(u64::from(wave.scalars[usize::from(base) + 2]).saturating_sub(offset));
+        }
+        let (address, registers) =
+            (start.wrapping_add(offset), &mut wave.scalars[first.into()..][..ty.registers() as usize]);
+        FaultKind::check_alignment(Space::Global, access, address, 4)?;
+        let mut bytes = [[0; 4]; 16];
+        if access == Access::Write {
+            bytes.iter_mut().zip(&*registers).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+            return Ok(self.global.write(address, &bytes.as_flattened()[..size as usize])?);
+        }
+        if size > 0 {
+            // LLVM widens a scalar load to the block that its alignment proves to be in one page.
+            let buffer =
+                self.global.find(access, address, if address.is_multiple_of(size) { 1 } else { size })?;
+            let inside = size.min(buffer.address() + buffer.size() - address);
+            buffer.read(address, &mut bytes.as_flattened_mut()[..inside as usize])?;
+        }
+        registers.iter_mut().zip(bytes).for_each(|(register, bytes)| *register = u32::from_le_bytes(bytes));
+        Ok(())
+    }
+}
+
+/// Lanes that are not active supply zero.
+fn exchange(wave: &mut Wave, instruction: &Instruction) -> Result<(), Stop> {
+    const IN_QUADS: usize = 1 << 15;
+    let (exec, pattern) = (wave.exec(), instruction.immediate as usize);
+    let named = |lane| (wave.lane(instruction.sources[0], 1, lane) as usize + pattern) / 4 % WAVE;
+    let value =
+        |operand, lane: usize| if exec >> lane & 1 == 1 { wave.lane(operand, 1, lane) as u32 } else { 0 };
+    let mut row: Row = [0; WAVE];
+    for lane in lanes(exec) {
+        match instruction.op {
+            Op::ds_bpermute_b32 => row[lane] = value(instruction.sources[1], named(lane)),
+            Op::ds_permute_b32 => row[named(lane)] = value(instruction.sources[1], lane),
+            _ if pattern >= IN_QUADS | IN_QUADS >> 1 => {
+                return Err(Stop::unmodelled("the rotating and FFT swizzles"));
+            }
+            _ if pattern >= IN_QUADS => {
+                row[lane] = value(instruction.sources[0], lane & !3 | pattern >> (2 * (lane & 3)) & 3)
+            }
+            _ => {
+                let [and, or, xor] = [0, 5, 10].map(|at| pattern >> at & 31);
+                row[lane] = value(instruction.sources[0], lane & 32 | (lane & and | or) ^ xor);
+            }
+        }
+    }
+    let result = rows(instruction.results[0]);
+    for lane in lanes(exec) {
+        wave.vectors[result][lane] = row[lane];
+        wave.undefined.set_lane(result, lane, false);
+    }
+    Ok(())
+}
