@@ -168,7 +168,7 @@ impl Block {
         let setting = Setting { mode: key.mode, resources, host: Host::detect() };
         match inst.detail {
             Detail::Branch(branch) => Ok(Action::Branch(*inst, branch)),
-            Detail::Send(send) => translate_send(inst, send, resources),
+            Detail::Send(send) => translate_send(self.end, inst, send, resources),
             Detail::Dpas(shape) => Ok(Action::Multiply(*inst, shape)),
             Detail::Sync(SyncFunction::Barrier) => Ok(Action::Wait),
             Detail::Sync(SyncFunction::Host) => unmodelled("`sync.host`"),
@@ -193,11 +193,13 @@ impl Block {
     }
 }
 
-fn translate_send(inst: &Inst, send: Send, resources: Resources) -> Outcome<Action> {
+fn translate_send(pc: u32, inst: &Inst, send: Send, resources: Resources) -> Outcome<Action> {
     match (Message::decode(send).or_else(unmodelled)?, send.end_of_thread) {
         (Message::EndOfThread, true) if inst.predicate.is_none() => Ok(Action::End),
         (Message::EndOfThread, _) | (_, true) => unmodelled("this way of ending a thread"),
-        (Message::Access(access), _) => Transfer::new(inst, send, access, resources).map(Action::Transfer),
+        (Message::Access(access), _) => {
+            Transfer::new(pc, inst, send, access, resources).map(Action::Transfer)
+        }
         (Message::Fence(fence), _) => {
             let result = whole_registers(inst.dst.place, send.dst_len().unwrap_or(0).into(), resources)?;
             Ok(Action::Fence { result, shared: fence.sfid == Sfid::Slm })

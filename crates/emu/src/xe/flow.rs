@@ -54,7 +54,9 @@ pub fn branch(thread: &mut Thread, inst: &Inst, branch: Branch, pc: u32) -> Outc
     let next = thread.pc;
     let (jip, uip) = (target(thread, inst, branch, pc)?, pc.wrapping_add_signed(branch.uip));
     if inst.opcode == Opcode::Jmpi {
-        thread.pc = if thread.enabled_for(&inst.with_no_mask(), "a branch")? & 1 != 0 { jip } else { next };
+        let taken = thread.enabled_for(&inst.with_no_mask(), "a branch")? & 1 != 0;
+        thread.pc = if taken { jip } else { next };
+        thread.jumped = taken;
         return Ok(());
     }
     let active = thread.registers.active() | thread.flow.wake(pc);
@@ -108,7 +110,7 @@ pub fn branch(thread: &mut Thread, inst: &Inst, branch: Branch, pc: u32) -> Outc
         }
         other => return unmodelled(format!("`{}`", other.name())),
     };
-    thread.pc = to;
+    (thread.pc, thread.jumped) = (to, to != next || lanes == 0);
     thread.registers.set_active(lanes | thread.flow.wake(to));
     Ok(())
 }

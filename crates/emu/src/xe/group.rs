@@ -155,7 +155,10 @@ impl Context<'_> {
             }
             self.counters.memory_messages += u64::from(block.messages);
             self.counters.estimated_cycles += u64::from(transitions.follow(&mut block.schedule, thread)?);
-            thread.pc = block.end;
+            (thread.pc, thread.jumped) = (block.end, false);
+            if !thread.overhangs.is_empty() {
+                block.schedule.follow_overhangs(pc, 0, &mut thread.overhangs)?;
+            }
             for part in &block.parts {
                 vector::run(&block.steps[part.steps.clone()], &mut thread.registers);
                 let done = match &part.action {
@@ -166,7 +169,14 @@ impl Context<'_> {
                         Ok(())
                     }
                     Action::Multiply(inst, shape) => alu::multiply_matrices(thread, inst, *shape),
-                    Action::Transfer(transfer) => transfer.execute(thread, self.memories()),
+                    Action::Transfer(transfer) => {
+                        let known = thread.overhangs.len();
+                        let done = transfer.execute(thread, self.memories());
+                        if done.is_ok() && thread.overhangs.len() > known {
+                            block.schedule.follow_overhangs(part.pc + 1, known, &mut thread.overhangs)?;
+                        }
+                        done
+                    }
                     Action::Fence { result, shared } => {
                         thread.set_defined(result.clone(), true);
                         thread.fenced |= shared;

@@ -6,7 +6,7 @@ use treepie_launch::FaultKind;
 use treepie_xe_isa::{Inst, Resources};
 
 use super::flow::Flow;
-use super::message::Scratch;
+use super::message::{Overhang, Scratch};
 use super::registers::Registers;
 use super::scoreboard::StateId;
 use super::{LANES, Outcome, blame};
@@ -29,6 +29,9 @@ pub struct Thread {
     pub pc: u32,
     pub flow: Flow,
     pub scoreboard: StateId,
+    /// It came to `pc` by a jump.
+    pub jumped: bool,
+    pub overhangs: Vec<Overhang>,
     pub scratch: Scratch,
     /// The barriers that it has signalled.
     pub signals: u64,
@@ -51,6 +54,8 @@ impl Thread {
             flow: Flow::default(),
             scoreboard: StateId::IDLE,
             scratch: Scratch::new(scratch_size, check_undefined),
+            jumped: false,
+            overhangs: Vec::new(),
             signals: 0,
             owes_wait: false,
             fenced: false,
@@ -67,6 +72,8 @@ impl Thread {
         *self.exponents = [[0; LANES]; 8];
         self.flow.clear();
         self.scratch.clear();
+        self.overhangs.clear();
+        self.jumped = false;
         (self.number, self.dispatched, self.pc) = (number, dispatched, pc);
         (self.scoreboard, self.signals, self.owes_wait, self.fenced) = (StateId::IDLE, 0, false, false);
     }

@@ -2,8 +2,10 @@
 
 mod atomic;
 mod block_2d;
+mod overhang;
 mod port;
 
+pub use overhang::Overhang;
 pub use port::{Memories, Scratch};
 
 use std::ops::Range;
@@ -18,9 +20,14 @@ use super::thread::Thread;
 use super::{LANES, Outcome, blame, each_lane, first_lanes, illegal, unmodelled};
 use port::{Global, Indirect, Port, Shared};
 
+const NATIVE_LANES: u8 = 16;
+
 /// A load, store or atomic whose lengths and registers have been checked.
 pub struct Transfer {
+    pc: u32,
     inst: Inst,
+    /// The lanes that the payloads have room for. Intel's compiler never counts fewer than 16.
+    room: u8,
     access: Access,
     target: Target,
     addresses: Range<usize>,
@@ -39,7 +46,7 @@ enum Target {
 }
 
 impl Transfer {
-    pub fn new(inst: &Inst, send: Send, access: Access, resources: Resources) -> Outcome<Self> {
+    pub fn new(pc: u32, inst: &Inst, send: Send, access: Access, resources: Resources) -> Outcome<Self> {
         let registers =
             |place, count: Option<u8>| whole_registers(place, count.unwrap_or(0).into(), resources);
         let target = match (access.sfid, access.surface, access.address_size) {
@@ -51,7 +58,9 @@ impl Transfer {
             }
             _ => return unmodelled("a message with this kind of surface and size of address"),
         };
-        let transfer = Self {
+        let mut transfer = Self {
+            pc,
+            room: inst.exec_size.max(NATIVE_LANES),
             inst: *inst,
             access,
             target,
@@ -59,11 +68,14 @@ impl Transfer {
             data: registers(inst.src[1].place, Some(send.src1_len))?,
             result: registers(inst.dst.place, send.dst_len())?,
         };
+        if transfer.check_shape().is_err() {
+            transfer.room = inst.exec_size;
+        }
         transfer.check_shape().map(|()| transfer)
     }
 
     fn check_shape(&self) -> Outcome {
-        let (access, lanes, operation) = (self.access, self.inst.exec_size, self.access.operation);
+        let (access, lanes, operation) = (self.access, self.room, self.access.operation);
         let length = |what, bytes: &Range<usize>, needed: u32| match bytes.len() / GRF {
             given if given == needed as usize => Ok(()),
             given => illegal(format!("the message's {what} has {given} registers, and needs {needed}")),
@@ -83,7 +95,7 @@ impl Transfer {
         let whole_dwords = matches!(access.data_size, DataSize::D32 | DataSize::D64);
         if matches!(access.data_size, DataSize::D8 | DataSize::D16) {
             unmodelled("a message whose bytes or words are packed in registers")
-        } else if access.transposed && (lanes != 1 || !whole_dwords || operation.is_atomic()) {
+        } else if access.transposed && (self.inst.exec_size != 1 || !whole_dwords || operation.is_atomic()) {
             illegal("a transposed message is a load or store of dwords or qwords, with one lane")
         } else if access.components() != 1 && (operation.is_atomic() || !whole_dwords) {
             illegal("a message for atomics, bytes or words has one component")
@@ -127,7 +139,7 @@ impl Transfer {
         }
         self.check_alignment::<P>(&addresses, lanes)?;
         let registers = &mut thread.registers;
-        match self.access.data_size {
+        let moved = match self.access.data_size {
             _ if self.access.operation.is_atomic() => self.update(port, registers, &addresses, lanes),
             _ if self.access.transposed => self.move_run(port, registers, addresses[0]).map_err(Into::into),
             DataSize::D8U32 | DataSize::D8 => self.move_lanes::<P, 1, 4>(port, registers, &addresses, lanes),
@@ -136,7 +148,13 @@ impl Transfer {
             }
             DataSize::D32 => self.move_lanes::<P, 4, 4>(port, registers, &addresses, lanes),
             DataSize::D64 => self.move_lanes::<P, 8, 8>(port, registers, &addresses, lanes),
-        }?;
+        };
+        match (moved, port.global()) {
+            (Err(_), Some(memory)) if self.access.operation.is_load() => {
+                return self.load_overhanging(memory, thread, &addresses, lanes);
+            }
+            (moved, _) => moved?,
+        }
         if thread.undefined.is_some() {
             self.move_definedness(port, thread, &addresses, lanes);
         }
@@ -189,7 +207,7 @@ impl Transfer {
         let Access { operation, vector, transposed, data_size, .. } = self.access;
         let pitch = match transposed {
             true => data_size.register_bytes() as usize,
-            false => self.access.component_len(self.inst.exec_size) as usize * GRF,
+            false => self.access.component_len(self.room) as usize * GRF,
         };
         let count = if operation.is_quad() { 4 } else { vector };
         let present = (0..count).filter(move |index| !operation.is_quad() || vector >> index & 1 != 0);

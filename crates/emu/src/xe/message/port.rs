@@ -32,6 +32,11 @@ pub trait Port: Definedness {
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind>;
 
+    /// The table of buffers, if this is global memory.
+    fn global(&self) -> Option<&Memory> {
+        None
+    }
+
     /// Replaces an integer by `change` of it, and returns the old one.
     fn update(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
         let mut old = [0; 8];
@@ -65,6 +70,10 @@ impl Definedness for Global<'_> {}
 
 impl Port for Global<'_> {
     const SPACE: Space = Space::Global;
+
+    fn global(&self) -> Option<&Memory> {
+        Some(self.memory)
+    }
 
     #[inline(always)]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use treepie_xe_isa::message::Message;
 use treepie_xe_isa::{
-    Detail, Distance, Format, Inst, Opcode, Pipe, Place, Reg, Resources, Sfid, SyncFunction, Token,
+    Detail, Distance, Flag, Format, Inst, Opcode, Pipe, Place, Reg, Resources, Sfid, SyncFunction, Token,
     TokenMode, Type,
 };
 
@@ -23,7 +23,16 @@ pub enum Unit {
     None,
     InOrder(Pipe),
     Systolic,
-    Message(Sfid),
+    /// The messages of one queue read their payloads in order.
+    Message(Queue),
+}
+
+/// Messages to one shared function for the same lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Queue {
+    sfid: Sfid,
+    lanes: (u8, u8),
+    predicate: Option<Flag>,
 }
 
 /// What an instruction does for the order of accesses to shared memory.
@@ -70,6 +79,12 @@ impl Footprint {
             }
         }
         Ok(())
+    }
+
+    pub fn holds(&self, byte: usize) -> bool {
+        self.masks
+            .iter()
+            .any(|&(register, mask)| usize::from(register) == byte / GRF && mask >> (byte % GRF) & 1 != 0)
     }
 
     /// A register in which both have a byte.
@@ -267,7 +282,11 @@ impl Effects {
 fn unit(inst: &Inst) -> Unit {
     match inst.detail {
         Detail::Sync(_) => Unit::None,
-        Detail::Send(send) => Unit::Message(send.sfid),
+        Detail::Send(send) => Unit::Message(Queue {
+            sfid: send.sfid,
+            lanes: (inst.channel_offset, inst.exec_size),
+            predicate: inst.predicate.map(|_| inst.flag),
+        }),
         Detail::Dpas(_) => Unit::Systolic,
         Detail::Math(_) => Unit::InOrder(Pipe::Math),
         Detail::Branch(_) => Unit::InOrder(Pipe::Integer),

@@ -4,14 +4,15 @@
 //! a fence aside, and a barrier costs the same however late the other threads come.
 
 use treepie_xe_isa::message::Message;
-use treepie_xe_isa::{Detail, Inst, Opcode, Place, Reg, Sfid, SyncFunction, Type};
+use treepie_xe_isa::{Detail, Inst, Place, Reg, Sfid, SyncFunction, Type};
 
 const ALU: u32 = 10;
 const INTO_ACCUMULATOR: u32 = 6;
 /// Until a flag or an address that an instruction wrote can be used.
 pub const FLAG_OR_ADDRESS: u32 = 16;
 const MATH: u32 = 17;
-const BRANCH: u32 = 23;
+/// What a branch costs besides, if it moves the thread.
+pub const JUMP: u32 = 23;
 const BARRIER: u32 = 30;
 const SHARED: u32 = 28;
 const SHARED_SIMD32: u32 = 45;
@@ -36,10 +37,8 @@ pub struct Timing {
 pub fn timing(inst: &Inst) -> Timing {
     let in_order = |issue, result| Timing { issue, sources: 0, result };
     match inst.detail {
-        Detail::Branch(_) if matches!(inst.opcode, Opcode::Join | Opcode::Endif) => in_order(1, 1),
-        Detail::Branch(_) => in_order(BRANCH, BRANCH),
         Detail::Sync(SyncFunction::Barrier) => in_order(BARRIER, BARRIER),
-        Detail::Sync(_) => in_order(1, 1),
+        Detail::Sync(_) | Detail::Branch(_) => in_order(1, 1),
         Detail::Math(_) => in_order(MATH_ISSUE_FACTOR * passes(inst), MATH),
         Detail::Dpas(shape) => {
             let rows = u32::from(shape.repeat);

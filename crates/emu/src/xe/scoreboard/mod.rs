@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use treepie_xe_isa::{Inst, Resources};
 
+use super::message::Overhang;
 use super::thread::Thread;
 use super::{Outcome, Stop};
 use effects::{Effects, Reach};
@@ -45,6 +46,7 @@ struct Cause {
     from: StateId,
     /// The block's offset and its number of instructions.
     block: (u32, u32),
+    jumped: bool,
     reach: Reach,
 }
 
@@ -59,6 +61,30 @@ impl Schedule {
         self.effects.push(Arc::new(Effects::of(pc, inst, resources)?));
         if is_indirect {
             self.indirect = Some(*inst);
+        }
+        Ok(())
+    }
+
+    /// Takes all but the `known` first of `overhangs` through the instructions from `pc` on: reading one is a
+    /// fault, and overwriting it ends it.
+    #[cold]
+    pub fn follow_overhangs(
+        &self,
+        pc: u32,
+        known: usize,
+        overhangs: &mut Vec<Overhang>,
+    ) -> Result<(), (u32, Box<Stop>)> {
+        for overhang in overhangs.split_off(known) {
+            let touches = |effects: &&Arc<Effects>| {
+                effects.reads.holds(overhang.byte) || effects.writes.holds(overhang.byte)
+            };
+            match self.effects.iter().filter(|effects| effects.pc >= pc).find(touches) {
+                Some(effects) if effects.reads.holds(overhang.byte) => {
+                    return Err((overhang.pc, overhang.stop));
+                }
+                Some(_) => {}
+                None => overhangs.push(overhang),
+            }
         }
         Ok(())
     }
@@ -92,8 +118,12 @@ impl Transitions {
             Some(inst) => Reach::of(inst, thread).map_err(|stop| (thread.pc, stop))?,
             None => Reach::default(),
         };
-        let cause =
-            Cause { from: thread.scoreboard, block: (thread.pc, schedule.effects.len() as u32), reach };
+        let cause = Cause {
+            from: thread.scoreboard,
+            block: (thread.pc, schedule.effects.len() as u32),
+            jumped: thread.jumped,
+            reach,
+        };
         let transition = match schedule.latest {
             Some((latest, transition)) if latest == cause => transition,
             _ => self.look_up(schedule, cause)?,
@@ -114,6 +144,9 @@ impl Transitions {
     #[cold]
     fn work_out(&mut self, schedule: &Schedule, cause: Cause) -> Result<Transition, (u32, Box<Stop>)> {
         let mut state = Scoreboard::clone(&self.states[cause.from.0 as usize]);
+        if cause.jumped {
+            state.jump();
+        }
         for (index, effects) in schedule.effects.iter().enumerate() {
             let reaches = index == 0 && schedule.indirect.is_some();
             let effects = if reaches { Arc::new(effects.reaching(cause.reach)) } else { effects.clone() };

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use treepie_launch::FaultKind;
 use treepie_xe_isa::{Distance, Opcode, Pipe};
 
 use super::effects::{ACCUMULATOR, Effects, INTERLOCKED_COUNT, SharedOrder, Unit};
-use super::latency::FLAG_OR_ADDRESS;
+use super::latency::{FLAG_OR_ADDRESS, JUMP};
 use crate::xe::{Outcome, each_lane};
 
 /// The in-order pipes, each with the most instructions that can be unfinished in it.
@@ -78,6 +79,12 @@ impl Scoreboard {
         self.record(InFlight { effects, ready: start + timing.result }, start + timing.sources)
     }
 
+    /// A jump outlasts all that is in the pipes.
+    pub fn jump(&mut self) {
+        self.now += JUMP;
+        self.await_distance(Some(Distance { pipe: Pipe::All, count: 1 }));
+    }
+
     /// Makes the present cycle 0, so that equal states compare equal. Returns what it was.
     pub fn restart_clock(&mut self) -> u32 {
         let now = std::mem::take(&mut self.now);
@@ -106,15 +113,16 @@ impl Scoreboard {
         if effects.awaits_sources | effects.awaits_results == 0 {
             return;
         }
-        // The systolic array works in order: what holds for one `dpas` holds for those before it.
-        let (mut systolic_read, mut systolic_finished) = (false, false);
+        // A unit reads sources in order, and the systolic array also finishes in order.
+        let (mut have_read, mut systolic_finished) = (SmallVec::<[Unit; 4]>::new(), false);
         for index in (0..self.out_of_order.len()).rev() {
             let holder = &mut self.out_of_order[index];
             let named = |tokens: u32| holder.token.is_some_and(|token| tokens >> token & 1 != 0);
-            let (mut read, mut finished) = (named(effects.awaits_sources), named(effects.awaits_results));
-            if holder.flight.effects.unit == Unit::Systolic {
-                (read, finished) = (read | systolic_read, finished | systolic_finished);
-                (systolic_read, systolic_finished) = (read, finished);
+            let (unit, systolic) = (holder.flight.effects.unit, holder.flight.effects.unit == Unit::Systolic);
+            let finished = named(effects.awaits_results) || systolic && systolic_finished;
+            systolic_finished |= systolic && finished;
+            if finished || named(effects.awaits_sources) {
+                have_read.push(unit);
             }
             if finished {
                 let flight = self.out_of_order.remove(index).flight;
@@ -124,7 +132,7 @@ impl Scoreboard {
                 {
                     self.shared_stores = SharedStores::Finished;
                 }
-            } else if read {
+            } else if have_read.contains(&unit) {
                 self.now = self.now.max(holder.reading.take().unwrap_or(0));
             }
         }
@@ -149,7 +157,8 @@ impl Scoreboard {
             let old = &holder.flight.effects;
             let ordered = old.unit == Unit::Systolic && new.unit == Unit::Systolic;
             let forwarded = ordered && holder.token.is_none();
-            if let Some(hazard) = hazard(old, new, !forwarded, !ordered, !ordered && holder.reading.is_some())
+            if let Some(hazard) =
+                hazard(old, new, !forwarded, !ordered, old.unit != new.unit && holder.reading.is_some())
             {
                 let wait = match (holder.token, hazard.1) {
                     (Some(token), Hazard::WriteAfterRead) => format!("${token}.src"),
