@@ -9,36 +9,30 @@ pub struct Copier<'a> {
     values: Vec<Option<Value>>,
     constants: Vec<Option<Value>>,
     labels: Vec<Label>,
-    first_local: u32,
-    first_variable: u32,
+    locals: Vec<Option<LocalId>>,
+    variables: Vec<Option<VariableId>>,
 }
 
 impl<'a> Copier<'a> {
-    /// Gives `b` the locals and variables of `from`. Its parameters become `arguments`, and its returns leave `exit`.
-    pub fn new(from: &'a Function, b: &mut Builder, arguments: &[Value], exit: Label) -> Self {
+    /// The parameters of `from` become `arguments`, and its returns leave `exit`.
+    pub fn new(from: &'a Function, arguments: &[Value], exit: Label) -> Self {
         let mut copier = Self {
             from,
             values: vec![None; from.inst_count()],
             constants: vec![None; from.constants().len()],
             labels: vec![exit; from.inst_count()],
-            first_local: b.locals.len() as u32,
-            first_variable: b.variables.len() as u32,
+            locals: vec![None; from.locals.len()],
+            variables: vec![None; from.variables.len()],
         };
-        for &ty in &from.locals {
-            b.add_local(ty);
-        }
-        for &variable in &from.variables {
-            b.add_variable(variable);
-        }
         copier.set_phis(Value::ENTRY, arguments);
         copier
     }
 
     /// A copier, and a builder for the function that will replace `from`.
     pub fn replacing(from: &'a Function) -> (Self, Builder) {
-        let mut b = Builder::like(from);
+        let b = Builder::like(from);
         let parameters: Values = b.parameters().collect();
-        (Self::new(from, &mut b, &parameters, Label::FUNCTION), b)
+        (Self::new(from, &parameters, Label::FUNCTION), b)
     }
 
     /// The instructions to copy: all but the function's own `entry` and `end`.
@@ -80,11 +74,17 @@ impl<'a> Copier<'a> {
         self.labels[scope.index()] = label;
     }
 
-    /// The attribute of an instruction, with locals and variables renumbered.
-    pub fn attr(&self, inst: Value) -> Attr {
-        match self.from.attr(inst) {
-            Attr::Local(local) => Attr::Local(LocalId(self.first_local + local.0)),
-            Attr::Variable(variable) => Attr::Variable(VariableId(self.first_variable + variable.0)),
+    /// The attribute of an instruction. A local or variable joins `b` when it is first named, so unused ones vanish.
+    pub fn attr(&mut self, b: &mut Builder, inst: Value) -> Attr {
+        let from = self.from;
+        match from.attr(inst) {
+            Attr::Local(old) => Attr::Local(
+                *self.locals[old.index()].get_or_insert_with(|| b.add_local(from.locals[old.index()])),
+            ),
+            Attr::Variable(old) => Attr::Variable(
+                *self.variables[old.index()]
+                    .get_or_insert_with(|| b.add_variable(from.variables[old.index()])),
+            ),
             other => other,
         }
     }
@@ -99,7 +99,7 @@ impl<'a> Copier<'a> {
     pub fn copy_with(&mut self, b: &mut Builder, inst: Value, args: &[Value]) {
         let old = self.from[inst];
         b.location = old.location;
-        match (old.op, self.attr(inst)) {
+        match (old.op, self.attr(b, inst)) {
             (Op::Phi | Op::Nop | Op::Entry, _) => {}
             (Op::Block, _) => self.set_label(inst, b.begin_block()),
             (Op::If, _) => self.set_label(inst, b.begin_if(args[0])),

@@ -1,68 +1,138 @@
-//! The order of the passes, and the ways to run them.
+//! The order of the passes.
 
-use treepie_ir::{Function, Kernel, Module};
+use std::cell::Cell;
 
-use crate::{Error, Target};
+use treepie_ir::{Function, FunctionId, Module, validate_function};
+use treepie_launch::Signature;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Runs the IR's validator after each pass.
-    pub validate: bool,
+use crate::analysis::unit::Unit;
+use crate::lower::{fuse, layout, legalise, memory};
+use crate::passes::{flatten, if_convert, inline, promote, spaces, specialise, unroll};
+use crate::rewriter::Rewriter;
+use crate::{Error, Optimiser, Target};
+
+/// A new function, or `None` if the pass found nothing to do.
+pub type Outcome = Result<Option<Function>, Error>;
+
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    run: fn(&Unit, &Context) -> Outcome,
 }
 
-/// A kernel that is ready for instruction selection.
-#[derive(Clone, Debug)]
-pub struct Lowered {
-    pub function: Function,
-    /// The size of the kernel's shared variables, which start at address 0.
-    pub shared_bytes: u32,
-    /// The size of a work-item's private variables, which start at address 0.
-    pub private_bytes: u32,
+macro_rules! passes {
+    ($($constant:ident $name:literal $run:path, $summary:literal;)*) => {
+        $(const $constant: Pass = Pass { name: $name, summary: $summary, run: $run };)*
+        pub const PASSES: &[Pass] = &[$($constant),*];
+    };
 }
 
-/// Optimises a module's kernels one by one, from any number of threads. Each callee is optimised only once.
-pub struct Optimiser<'m> {
-    module: &'m Module,
+passes! {
+    SIMPLIFY "simplify" simplify, "Makes scalars, folds, applies the rules, numbers values and drops dead code";
+    PROMOTE "promote" promote::run, "Puts locals and private variables into SSA form";
+    PROMOTE_INDEXED "promote-indexed" promote::run_indexed, "Promotes small arrays with computed indices too";
+    INLINE "inline" inline::run, "Replaces each call with its optimised callee";
+    SPECIALISE "specialise" specialise::run, "Folds required sizes and loads from constant tables";
+    SPACES "spaces" spaces::run, "Finds the spaces of generic pointers";
+    FLATTEN "flatten" flatten::run, "Gives control flow its plainest shape";
+    IF_CONVERT "if-convert" if_convert::run, "Turns short branches into selects";
+    UNROLL "unroll" unroll::run, "Unrolls loops that run a known number of times";
+    LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
+    MEMORY "memory" memory::run, "Merges and splits accesses, and folds constants into displacements";
+    FUSE "fuse" fuse::run, "Fuses multiplies and adds";
+    EXPAND "expand" legalise::expand, "Expands conversions, division and square roots";
+    LEGALISE "legalise" legalise::run, "Rewrites the operations that the target lacks, one step";
+    COMPACT "compact" compact, "Drops dead code and changes nothing else";
 }
 
-impl<'m> Optimiser<'m> {
-    pub fn new(module: &'m Module, _options: Options) -> Self {
-        Self { module }
+pub enum Step {
+    Once(Pass),
+    /// Runs the passes in turn until none has anything to do, or for this many rounds.
+    Repeat(&'static [Pass], usize),
+}
+use Step::{Once, Repeat};
+
+const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, FLATTEN, IF_CONVERT, UNROLL], 12);
+
+/// What every function goes through, callees before their callers.
+pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];
+
+/// What a kernel goes through next, when no more of its indices will become known.
+pub const FINISH: &[Step] = &[Repeat(&[PROMOTE_INDEXED], 2)];
+
+pub const LOWER: &[Step] =
+    &[Once(LAYOUT), Once(MEMORY), Once(FUSE), Once(EXPAND), Repeat(&[LEGALISE], 32), Once(COMPACT)];
+
+/// What a pass knows besides its function.
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub optimiser: &'a Optimiser<'a>,
+    /// Known if the function is a kernel's.
+    pub signature: Option<&'a Signature>,
+    pub target: Option<&'a Target>,
+    /// The bytes of shared and of private memory that layout has given out.
+    pub reserved: Cell<[u32; 2]>,
+}
+
+impl Context<'_> {
+    pub fn target(&self) -> &Target {
+        self.target.expect("lowering has a target")
     }
 
-    /// The kernel's function with everything inlined and optimised.
-    pub fn optimise(&self, kernel: &Kernel) -> Result<Function, Error> {
-        Ok(self.module[kernel.function].clone())
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.target.and_then(|target| target.subgroup_size)
     }
 
-    /// Optimises a kernel and lowers it.
-    pub fn lower(&self, kernel: &Kernel, _target: &Target) -> Result<Lowered, Error> {
-        Ok(Lowered { function: self.optimise(kernel)?, shared_bytes: 0, private_bytes: 0 })
+    pub fn callee(&self, id: FunctionId) -> Result<&Unit, Error> {
+        self.optimiser.callee(id)
+    }
+
+    /// Runs one pass, and says whether it did anything.
+    pub fn run_pass(&self, unit: &mut Unit, pass: &Pass) -> Result<bool, Error> {
+        let Some(function) = (pass.run)(unit, self)? else { return Ok(false) };
+        if self.optimiser.options.validate
+            && let Err(failures) = validate_function(self.module, &function)
+        {
+            return Err(Error::Invalid { pass: pass.name, report: format!("{failures}\n{function}") });
+        }
+        *unit = Unit::new(function);
+        Ok(true)
+    }
+
+    pub fn run(&self, unit: &mut Unit, steps: &[Step]) -> Result<(), Error> {
+        for step in steps {
+            let (passes, rounds) = match step {
+                Once(pass) => (std::slice::from_ref(pass), 1),
+                Repeat(passes, rounds) => (*passes, *rounds),
+            };
+            let mut idle = 0;
+            for pass in (0..rounds).flat_map(|_| passes) {
+                idle = if self.run_pass(unit, pass)? { 0 } else { idle + 1 };
+                if idle == passes.len() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes sure that a function is scalar, as every pass but promotion expects.
+    pub fn make_scalar(&self, unit: &mut Unit) -> Result<(), Error> {
+        let is_vector = |inst| {
+            let op = unit[inst].op;
+            unit.swizzles(inst).is_some()
+                || unit[inst].ty.is_vector() && (op.is_alu() || op == treepie_ir::Op::Phi)
+        };
+        if unit.insts().any(is_vector) { self.run_pass(unit, &SIMPLIFY).map(drop) } else { Ok(()) }
     }
 }
 
-/// Optimises every kernel.
-pub fn optimise(module: &mut Module, options: Options) -> Result<(), Error> {
-    let optimiser = Optimiser::new(module, options);
-    module.kernels.iter().try_for_each(|kernel| optimiser.optimise(kernel).map(drop))
+fn simplify(unit: &Unit, _: &Context) -> Outcome {
+    Ok(Some(Rewriter::new(unit).replace(|_, _| None)))
 }
 
-/// Lowers a kernel of a module that [`optimise`] has seen.
-pub fn lower(module: &Module, kernel: &Kernel, target: &Target, options: Options) -> Result<Lowered, Error> {
-    Optimiser::new(module, options).lower(kernel, target)
+fn compact(unit: &Unit, _: &Context) -> Outcome {
+    Ok(unit.insts().any(|inst| !unit.is_live(inst)).then(|| Rewriter::verbatim(unit).replace(|_, _| None)))
 }
 
-/// The passes that [`run_passes`] knows, each with what it does.
-pub fn pass_names() -> impl Iterator<Item = (&'static str, &'static str)> {
-    std::iter::empty()
-}
-
-/// Runs the named passes in order on every function.
-pub fn run_passes(
-    _module: &mut Module,
-    names: &[&str],
-    _target: &Target,
-    _options: Options,
-) -> Result<(), Error> {
-    names.first().map_or(Ok(()), |name| Err(Error::Unsupported(format!("there is no pass `{name}`"))))
-}
+pub const TIDY: &[Step] = &[Once(COMPACT)];

@@ -1,6 +1,8 @@
 //! What a machine has, as data for lowering.
 
-use treepie_ir::{Conversion, Op};
+use std::ops::RangeInclusive;
+
+use treepie_ir::{Conversion, Op, Space};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -13,6 +15,11 @@ pub struct Target {
     pub converts: fn(Conversion) -> bool,
     /// The most 32-bit components in one load or store.
     pub max_components: u32,
+    /// The displacements that an access in a space can hold.
+    pub displacements: fn(Space) -> RangeInclusive<i32>,
+    /// Whether an access in a 64-bit space adds its offset to a uniform base at no cost. If not, and in the 32-bit
+    /// spaces, every offset is 0 and the sum is an instruction, which accesses can share and loops can hoist.
+    pub adds_offsets: bool,
     /// The lanes in a subgroup, if that is settled before lowering.
     pub subgroup_size: Option<u32>,
     /// The most lanes that a subgroup can have.

@@ -16,6 +16,8 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
         native,
         converts: |conversion| conversion_types(conversion).is_some(),
         max_components: MAX_COMPONENTS,
+        displacements: |_| i32::MIN..=i32::MAX,
+        adds_offsets: true,
         // A kernel that sees its subgroup size would otherwise have to be compiled once for each width.
         subgroup_size: signature.required_subgroup_size.or(options.simd),
         max_subgroup_size: SUBGROUP_SIZE,

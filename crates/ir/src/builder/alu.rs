@@ -85,18 +85,15 @@ impl Builder {
             .unwrap_or_else(|| self.numbered(op, flags, ty, attr, ordered))
     }
 
-    /// A component of a `vec`, or the vector that a `vec` only puts together again.
-    pub(super) fn look_through_vectors(
-        &mut self,
-        op: Op,
-        ty: Type,
-        attr: Attr,
-        args: &[Value],
-    ) -> Option<Value> {
+    /// What an instruction gives back by undoing another: a component, a whole vector, or an address.
+    pub(super) fn undone(&mut self, op: Op, ty: Type, attr: Attr, args: &[Value]) -> Option<Value> {
         match (op, attr) {
             (Op::Extract, _) if self.is_undefined(args[0]) => Some(self.undefined(ty)),
             (Op::Extract, Attr::Component(at)) if self.op(args[0]) == Some(Op::Vec) => {
                 Some(self.args(args[0])[at as usize])
+            }
+            (Op::FromGeneric, _) if self.op(args[0]) == Some(Op::ToGeneric) && self.attr(args[0]) == attr => {
+                Some(self.args(args[0])[0])
             }
             (Op::Vec, _) => {
                 let [whole] = self.operands_of(args[0], Op::Extract)?;

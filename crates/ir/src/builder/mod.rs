@@ -30,6 +30,10 @@ pub struct Builder {
     pub location: Location,
     /// Given to each new float instruction. It starts as [`Flags::STRICT`].
     pub float_flags: Flags,
+    /// Holds back the rules that bring in operations which a machine may lack.
+    pub lowering: bool,
+    /// How many rules are building their replacements.
+    pub(crate) rule_depth: u32,
     simplify: bool,
     reachable: bool,
     open: Vec<OpenScope>,
@@ -57,6 +61,8 @@ impl Builder {
             function,
             location: Location::default(),
             float_flags: Flags::STRICT,
+            lowering: false,
+            rule_depth: 0,
             simplify: true,
             reachable: true,
             open: Vec::new(),
@@ -159,7 +165,7 @@ impl Builder {
         if op.is_alu() {
             return self.simplified_alu(op, flags, ty, attr, args);
         }
-        if let Some(known) = self.look_through_vectors(op, ty, attr, args) {
+        if let Some(known) = self.undone(op, ty, attr, args) {
             return known;
         }
         let invariant_load = op == Op::Load && matches!(attr, Attr::Access(a) if a.invariant && a.is_plain());

@@ -1,3 +1,6 @@
 //! Facts about a function, each in a side table.
 
+pub mod alias;
 pub mod divergence;
+pub mod sites;
+pub mod unit;

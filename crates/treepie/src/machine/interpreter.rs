@@ -16,6 +16,8 @@ impl Machine for Interpreter {
             native: |_, _| true,
             converts: |_| true,
             max_components: 4,
+            displacements: |_| i32::MIN..=i32::MAX,
+            adds_offsets: true,
             subgroup_size: options.simd,
             max_subgroup_size: options.subgroup_size(),
         }

@@ -1,0 +1,173 @@
+//! Reads each address as a sum of scaled terms and a constant. Addresses with the same terms form a *family*, and lie
+//! a known distance apart.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use treepie_ir::{Access, Flags, Op, Space, Value, mask, sign_extend};
+
+use super::unit::Unit;
+
+/// How many instructions of an address are looked through.
+const MAX_STEPS: u32 = 40;
+
+/// A 32-bit offset in a 64-bit space may wrap on its way, but a valid one ends 64 KiB or more below 4 GiB. So two
+/// valid offsets that are this close modulo 2^32 are truly that close.
+const OFFSET_MARGIN_BITS: u32 = 16;
+
+/// Constants that are further apart than this go to different families, so that no distance overflows.
+const FAMILY_SPAN_BITS: u32 = 30;
+
+/// How a value widens to the width of the address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Extension {
+    /// It need not: arithmetic wraps as the address does.
+    None,
+    Zero,
+    Sign,
+}
+
+impl Extension {
+    /// Whether an instruction's result, extended, is the same operation on its extended operands.
+    pub fn passes(self, flags: Flags) -> bool {
+        flags.contains(match self {
+            Self::None => Flags::empty(),
+            Self::Zero => Flags::NO_UNSIGNED_WRAP,
+            Self::Sign => Flags::NO_SIGNED_WRAP,
+        })
+    }
+
+    pub fn apply(self, value: u64, bits: u32) -> u64 {
+        if self == Self::Zero { value } else { sign_extend(value, bits) as u64 }
+    }
+
+    /// The extension of the operand of a `zext` or `sext` that is extended in this way, if there is a single one.
+    pub fn within(self, op: Op) -> Option<Self> {
+        match op {
+            Op::Zext => Some(Self::Zero),
+            Op::Sext if self != Self::Zero => Some(Self::Sign),
+            _ => None,
+        }
+    }
+}
+
+type Terms = SmallVec<[(Value, Extension, u64); 4]>;
+
+struct Sum<'a> {
+    unit: &'a Unit,
+    bits: u32,
+    terms: Terms,
+    constant: u64,
+    steps: u32,
+}
+
+impl<'a> Sum<'a> {
+    fn of(unit: &'a Unit, values: &[Value]) -> Self {
+        let bits = unit.ty(values[0]).bits();
+        let mut sum = Self { unit, bits, terms: Terms::new(), constant: 0, steps: 0 };
+        values.iter().for_each(|&value| sum.add(value, Extension::None, 1));
+        sum.terms.iter_mut().for_each(|(_, _, scale)| *scale &= mask(bits));
+        sum.terms.retain(|(_, _, scale)| *scale != 0);
+        sum.terms.sort_unstable();
+        sum
+    }
+
+    fn add(&mut self, value: Value, extension: Extension, scale: u64) {
+        let (unit, bits) = (self.unit, self.unit.ty(value).bits());
+        let extension = if bits >= self.bits { Extension::None } else { extension };
+        if let Some(constant) = unit.constant(value) {
+            self.constant = self.constant.wrapping_add(extension.apply(constant, bits).wrapping_mul(scale));
+            return;
+        }
+        self.steps += 1;
+        if self.steps <= MAX_STEPS && self.add_operands(value, extension, scale).is_some() {
+            return;
+        }
+        match self.terms.iter_mut().find(|term| (term.0, term.1) == (value, extension)) {
+            Some((_, _, total)) => *total = total.wrapping_add(scale),
+            None => self.terms.push((value, extension, scale)),
+        }
+    }
+
+    fn add_operands(&mut self, value: Value, extension: Extension, scale: u64) -> Option<()> {
+        let (unit, bits) = (self.unit, self.unit.ty(value).bits());
+        let (op, operand) = (unit.op(value)?, |at| unit.operand(value, at));
+        let passes = extension.passes(unit[value].flags);
+        let (extension, factor) = match op {
+            Op::Iadd | Op::Isub if passes => {
+                self.add(operand(1), extension, if op == Op::Iadd { scale } else { scale.wrapping_neg() });
+                (extension, 1)
+            }
+            Op::Imul if passes => (extension, extension.apply(unit.constant(operand(1))?, bits)),
+            Op::Shl if passes => (extension, 1 << (unit.constant(operand(1))? % u64::from(bits))),
+            Op::Trunc if extension == Extension::None => (extension, 1),
+            _ => (extension.within(op)?, 1),
+        };
+        self.add(operand(0), extension, scale.wrapping_mul(factor));
+        Some(())
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Family {
+    space: Space,
+    base: Terms,
+    offset: Terms,
+    /// Which stretch the offset's constant is in, and which the whole constant.
+    regions: [i64; 2],
+}
+
+/// Where an access starts.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub family: usize,
+    /// The constant of its address.
+    pub start: i64,
+    /// A power of two that divides the rest of the address.
+    pub family_align: u32,
+}
+
+pub struct Sites {
+    sites: FxHashMap<Value, Site>,
+    pub family_count: usize,
+}
+
+impl Sites {
+    pub fn new(unit: &Unit) -> Self {
+        let mut families: FxHashMap<Family, usize> = FxHashMap::default();
+        let mut sites = FxHashMap::default();
+        for inst in unit.live_insts() {
+            let Some(access) = unit.access(inst) else { continue };
+            let (family, start) = split(unit, inst, access);
+            let scales = family.base.iter().chain(&family.offset).fold(1 << 15, |all, term| all | term.2);
+            let count = families.len();
+            let family = *families.entry(family).or_insert(count);
+            sites.insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros() });
+        }
+        Self { sites, family_count: families.len() }
+    }
+
+    pub fn of(&self, access: Value) -> Site {
+        self.sites[&access]
+    }
+}
+
+fn split(unit: &Unit, inst: Value, Access { space, displacement, .. }: Access) -> (Family, i64) {
+    let (base, offset) = (unit.operand(inst, 0), unit.operand(inst, 1));
+    let (base, offset) = match space.address_type().bits() {
+        32 => (Sum::of(unit, &[base, offset]), None),
+        _ => (Sum::of(unit, &[base]), Some(Sum::of(unit, &[offset]))),
+    };
+    let (offset, offset_constant) = offset.map_or((Terms::new(), 0), |sum| {
+        let extension = if sum.terms.is_empty() { Extension::Zero } else { Extension::Sign };
+        (sum.terms, extension.apply(sum.constant & mask(32), 32) as i64)
+    });
+    let start =
+        sign_extend(base.constant.wrapping_add_signed(offset_constant + i64::from(displacement)), base.bits);
+    let region = |constant: i64, bits: u32| constant.wrapping_add(1 << (bits - 1)) >> bits;
+    let near = if offset.is_empty() { 0 } else { region(offset_constant, OFFSET_MARGIN_BITS) };
+    let far = region(start, FAMILY_SPAN_BITS);
+    (
+        Family { space, base: base.terms, offset, regions: [near, far] },
+        start.wrapping_sub(far << FAMILY_SPAN_BITS),
+    )
+}

@@ -1,0 +1,220 @@
+//! A function with what every pass wants to know of it: its nesting, its jumps, and what in it is needed.
+
+use std::ops::Deref;
+
+use treepie_ir::{Function, Op, Scopes, Type, Value};
+
+/// Ends a list of jumps. No jump is the first instruction.
+const NO_JUMP: Value = Value::ENTRY;
+
+pub struct Unit {
+    pub function: Function,
+    pub scopes: Scopes,
+    /// For a scope, the last jump to it. For a jump, the one before it with the same target. For a phi, its marker.
+    link: Vec<Value>,
+    /// For a phi that can only ever be one other value, that value. Anything else stands for itself.
+    same: Vec<Value>,
+    live: Vec<bool>,
+}
+
+impl Deref for Unit {
+    type Target = Function;
+
+    fn deref(&self) -> &Function {
+        &self.function
+    }
+}
+
+impl Unit {
+    pub fn new(function: Function) -> Self {
+        let count = function.inst_count();
+        let mut unit = Self {
+            scopes: Scopes::new(&function),
+            link: vec![NO_JUMP; count],
+            same: function.insts().collect(),
+            live: vec![false; count],
+            function,
+        };
+        let roots = unit.link_and_find_roots();
+        unit.mark_live(roots);
+        unit
+    }
+
+    /// Whether an effect of the function depends on an instruction. A scope that is not live is dead throughout.
+    pub fn is_live(&self, inst: Value) -> bool {
+        self.live[inst.index()]
+    }
+
+    pub fn live_insts(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.insts().filter(|&inst| self.is_live(inst))
+    }
+
+    /// Whether a live instruction has this opcode.
+    pub fn has(&self, op: Op) -> bool {
+        self.live_insts().any(|inst| self[inst].op == op)
+    }
+
+    /// What a value stands for, looking through phis that have only one source.
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while !value.is_constant() && self.same[value.index()] != value {
+            value = self.same[value.index()];
+        }
+        value
+    }
+
+    /// An operand, [resolved](Self::resolve).
+    pub fn operand(&self, inst: Value, at: usize) -> Value {
+        self.resolve(self.args(inst)[at])
+    }
+
+    /// The [resolved](Self::resolve) operands that matter: of a jump or loop, those for live phis.
+    pub fn operands(&self, inst: Value) -> impl Iterator<Item = Value> {
+        let phis = self.fed_marker(inst).map(|marker| marker.index() + 1);
+        let matters = move |&(at, _): &(usize, &Value)| phis.is_none_or(|first| self.live[first + at]);
+        self.args(inst).iter().enumerate().filter(matters).map(|(_, &arg)| self.resolve(arg))
+    }
+
+    /// The marker whose phis take the operands of a jump or loop. A return has none.
+    pub fn fed_marker(&self, inst: Value) -> Option<Value> {
+        match self[inst].op {
+            Op::Loop => Some(inst),
+            Op::Continue => self.target(inst),
+            Op::Break => self.target(inst).filter(|&scope| scope != Value::ENTRY).map(|s| self.scopes.end(s)),
+            _ => None,
+        }
+    }
+
+    /// The breaks that leave a scope, last first.
+    pub fn breaks(&self, scope: Value) -> impl Iterator<Item = Value> {
+        let next = |&from: &Value| Some(self.link[from.index()]).filter(|&jump| jump != NO_JUMP);
+        std::iter::successors(next(&scope), next)
+    }
+
+    /// The jump that ends the arm which `marker` opens.
+    pub fn tail(&self, marker: Value) -> Value {
+        Value::at(self.scopes.arm_end(marker).index() - 1)
+    }
+
+    /// The `continue` of a loop, unless its arm ends otherwise.
+    pub fn back_edge(&self, scope: Value) -> Option<Value> {
+        Some(self.tail(scope)).filter(|&tail| self[tail].op == Op::Continue)
+    }
+
+    /// The `entry`, `loop`, `end` or `call` that a phi follows.
+    pub fn marker_of(&self, phi: Value) -> Value {
+        self.link[phi.index()]
+    }
+
+    /// The [resolved](Self::resolve) values that flow into a phi; for a loop's, the initial one first.
+    /// A parameter and a call's result have none.
+    pub fn sources(&self, phi: Value) -> impl Iterator<Item = Value> {
+        let marker = self.marker_of(phi);
+        let op = self[marker].op;
+        let carried = (op == Op::Loop).then(|| [Some(marker), self.back_edge(marker)]);
+        let results = (op == Op::End).then(|| self.breaks(self.scopes.parent(marker)));
+        let jumps = carried.into_iter().flatten().flatten().chain(results.into_iter().flatten());
+        jumps.map(move |jump| self.operand(jump, phi.index() - marker.index() - 1))
+    }
+
+    /// The instructions of the arm that `marker` opens, with only the first marker of each scope within it.
+    pub fn arm(&self, marker: Value) -> impl Iterator<Item = Value> {
+        let end = self.scopes.arm_end(marker);
+        let after = |&inst: &Value| {
+            let last = if self[inst].op.opens_scope() { self.scopes.end(inst) } else { inst };
+            Some(Value::at(last.index() + 1))
+        };
+        std::iter::successors(Some(Value::at(marker.index() + 1)), after).take_while(move |&inst| inst < end)
+    }
+
+    /// The marker that opens the arm in which an instruction stands.
+    pub fn arm_around(&self, inst: Value) -> Value {
+        let scope = self.scopes.parent(inst);
+        Some(self.scopes.arm_end(scope)).filter(|&second| second < inst).unwrap_or(scope)
+    }
+
+    /// The type that a load reads or a store writes.
+    pub fn accessed_type(&self, inst: Value) -> Type {
+        self.ty(if self[inst].op == Op::Store { self.args(inst)[2] } else { inst })
+    }
+
+    /// Whether a lane that starts the arm which `marker` opens may go on after the `end` of its `scope`.
+    pub fn falls_out(&self, scope: Value, marker: Value) -> bool {
+        self.breaks(scope).any(|jump| marker < jump && jump < self.scopes.arm_end(marker))
+    }
+
+    fn link_and_find_roots(&mut self) -> Vec<Value> {
+        let mut roots = vec![Value::ENTRY];
+        let mut marker = Value::ENTRY;
+        for inst in self.function.insts() {
+            match self.function[inst].op {
+                Op::Phi => {
+                    self.link[inst.index()] = marker;
+                    if self.function[marker].op == Op::End {
+                        self.find_only_source(inst, self.scopes.parent(marker));
+                    }
+                    continue;
+                }
+                Op::Break => {
+                    let scope = self.target(inst).expect("a break has a target");
+                    self.link[inst.index()] = std::mem::replace(&mut self.link[scope.index()], inst);
+                }
+                Op::End => {
+                    let scope = self.scopes.parent(inst);
+                    if self.function[scope].op == Op::Loop {
+                        for phi in self.phis(scope) {
+                            self.find_only_source(phi, scope);
+                        }
+                        // A loop that cannot end stays, so that running it is seen to hang.
+                        let leaves = |at| self.target(Value::at(at)).is_some_and(|to| to < scope);
+                        if self.breaks(scope).next().is_none() && !(scope.index()..inst.index()).any(leaves) {
+                            roots.push(scope);
+                        }
+                    }
+                }
+                Op::Entry | Op::Block | Op::If | Op::Else | Op::Loop | Op::Continue | Op::Unreachable => {}
+                Op::Load if !self.has_effect(inst) => {}
+                op if op == Op::Load || op.has_effect() => roots.push(inst),
+                _ => {}
+            }
+            marker = inst;
+        }
+        roots
+    }
+
+    /// Notes if, but for itself and undefined values, a phi has one source, which is made before its scope.
+    fn find_only_source(&mut self, phi: Value, scope: Value) {
+        let mut sources = self.sources(phi).filter(|&source| source != phi).peekable();
+        let first = sources.peek().copied();
+        let mut defined = sources.filter(|&source| !self.is_undefined(source));
+        let only = defined.next().or(first).filter(|&only| only.is_constant() || only < scope);
+        let only = only.filter(|&only| defined.all(|source| source == only));
+        drop(defined);
+        self.same[phi.index()] = only.unwrap_or(phi);
+    }
+
+    fn mark_live(&mut self, mut work: Vec<Value>) {
+        let mut live = std::mem::take(&mut self.live);
+        work.iter().for_each(|root| live[root.index()] = true);
+        while let Some(inst) = work.pop() {
+            let mut need = |value: Value| {
+                if !value.is_constant() && !std::mem::replace(&mut live[value.index()], true) {
+                    work.push(value);
+                }
+            };
+            need(self.scopes.parent(inst));
+            let op = self.function[inst].op;
+            if op == Op::Phi {
+                need(self.marker_of(inst));
+                self.sources(inst).for_each(&mut need);
+            } else if self.fed_marker(inst).is_none() {
+                self.args(inst).iter().for_each(|&arg| need(self.resolve(arg)));
+            }
+            if op.opens_scope() || op == Op::Else {
+                need(self.tail(inst));
+                need(self.scopes.arm_end(inst));
+                self.breaks(inst).for_each(&mut need);
+            }
+        }
+        self.live = live;
+    }
+}

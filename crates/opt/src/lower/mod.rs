@@ -1,0 +1,8 @@
+//! The passes that fit a kernel to a [`Target`](crate::Target).
+
+pub mod fuse;
+pub mod layout;
+pub mod legalise;
+pub mod memory;
+
+pub use legalise::halves;
