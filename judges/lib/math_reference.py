@@ -90,17 +90,12 @@ def edges(kind: Kind) -> Array:
     """Where formulas change, results overflow or vanish, and reductions cancel."""
     info = np.finfo(kind)
     ends = [info.maxexp, info.maxexp + 1, info.minexp, info.minexp - info.nmant - 1]
-    limits = np.outer(ends, [1, math.log(2), math.log10(2)]).ravel()
-    powers = np.ldexp(1.0, np.arange(info.minexp - info.nmant, info.maxexp))
-    steps = np.concatenate(
-        [np.arange(1, 64) / 8, np.arange(8, 200), np.arange(1, 64) * math.pi / 4]
-    )
-    return np.concatenate(
-        [
-            with_neighbours(np.concatenate([special_values(kind), limits]), kind, 40),
-            with_neighbours(np.concatenate([powers, steps, near_quarter_turns(kind)]), kind, 1),
-        ]
-    )
+    twos = np.arange(info.minexp - info.nmant, info.maxexp)
+    bases, eighths = [1, math.log(2), math.log10(2)], np.arange(1, 64) / 8
+    limits = [special_values(kind), np.outer(ends, bases).ravel()]
+    steps = [np.ldexp(1.0, twos), np.outer(twos, bases).ravel(), eighths, eighths * 2 * math.pi]
+    others = with_neighbours(np.concatenate([*steps, near_quarter_turns(kind)]), kind, 1)
+    return np.concatenate([with_neighbours(np.concatenate(limits), kind, 40), others])
 
 
 def drawn(random: np.random.Generator, kind: Kind, span: float, count: int) -> Array:

@@ -1,5 +1,7 @@
 //! Exponentials. Floats correct the hardware's power of two, and doubles use a polynomial.
 
+use std::f64::consts::LOG2_10;
+
 use treepie_ir::Op;
 
 use super::coefficients::{EXPM1, LN_2, LN_10, LOG2_E};
@@ -31,18 +33,19 @@ fn native_factors(x: Real) -> (Real, Real) {
     ((x - whole).unary(Op::NativeExp2), whole.unary(Op::NativeExp2))
 }
 
+/// `exp(x)`, from the hardware's power of `twos`, which is `x / ln 2` rounded.
+fn corrected<'a>(twos: Real<'a>, x: Pair<'a>) -> Real<'a> {
+    let (power, scale) = native_factors(twos);
+    // Correcting an infinity or for an infinity makes a NaN, which the maximum passes over.
+    power.fma(residue(x.high, twos) + x.low, power).max(power * 0.5) * scale
+}
+
 /// Where `x.high` is far out of range, `x.low` may be anything.
 pub(super) fn exp_pair(x: Pair) -> Real {
     const BEYOND_RANGE: f64 = 1024.0;
     match x.high.tier() {
         Tier::Fast | Tier::Half => native(x.high, 1.0),
-        Tier::Single => {
-            let twos = x.high * LOG2_E.nearest();
-            let (power, scale) = native_factors(twos);
-            let corrected = power.fma(residue(x.high, twos) + x.low, power);
-            // Correcting an infinity or for an infinity makes a NaN, which the maximum passes over.
-            corrected.max(power * 0.5) * scale
-        }
+        Tier::Single => corrected(x.high * LOG2_E.nearest(), x),
         Tier::Double => {
             let beyond = x.high.abs().gt(BEYOND_RANGE);
             let high = x.high.unless(beyond, x.high.clamp(-BEYOND_RANGE, BEYOND_RANGE));
@@ -68,7 +71,12 @@ pub(super) fn exp2(x: Real) -> Real {
 }
 
 pub(super) fn exp10(x: Real) -> Real {
-    if x.is_rough() { native(x, LN_10.nearest()) } else { exp_pair(Pair::constant(LN_10, x) * x) }
+    match x.tier() {
+        Tier::Fast | Tier::Half => native(x, LN_10.nearest()),
+        // Rounded twice, the exponent could pass an integer, where the hardware's error doubles.
+        Tier::Single => corrected(x * LOG2_10, Pair::constant(LN_10, x) * x),
+        Tier::Double => exp_pair(Pair::constant(LN_10, x) * x),
+    }
 }
 
 /// A quarter of a binade past the `x` at which `exp(x)` overflows.

@@ -42,9 +42,33 @@ pub(super) struct View<'a> {
 
 type Target = (launch::Space, u64);
 
+impl Place {
+    /// Where an access goes. The alignment that it claims is checked, since back ends rely on it.
+    pub fn target(
+        &self,
+        registers: &Registers,
+        lane: usize,
+        kind: launch::Access,
+    ) -> Result<Target, FaultKind> {
+        let [base, offset] = [self.base, self.offset].map(|slot| registers.get(slot, lane));
+        let sum = base.wrapping_add(offset).wrapping_add_signed(self.access.displacement.into());
+        let (space, address) = match self.access.space {
+            Space::Generic => resolve(sum),
+            space => (space, sum & mask(space.address_type().bits())),
+        };
+        let space = match space {
+            Space::Shared => launch::Space::Shared,
+            Space::Private => launch::Space::Private,
+            Space::Global | Space::Constant | Space::Generic => launch::Space::Global,
+        };
+        FaultKind::check_alignment(space, kind, address, self.access.align.into())?;
+        Ok((space, address))
+    }
+}
+
 impl View<'_> {
     pub fn load(&mut self, to: Slot, place: &Place) -> Result<(), FaultKind> {
-        let (space, address) = self.target(place, launch::Access::Read)?;
+        let (space, address) = place.target(self.registers, self.lane, launch::Access::Read)?;
         let size = place.ty.element().bytes() as usize;
         let bytes = &mut [0; WIDEST_ACCESS][..place.ty.bytes() as usize];
         match space {
@@ -66,7 +90,7 @@ impl View<'_> {
     }
 
     pub fn store(&mut self, from: Slot, place: &Place) -> Result<(), FaultKind> {
-        let (space, start) = self.target(place, launch::Access::Write)?;
+        let (space, start) = place.target(self.registers, self.lane, launch::Access::Write)?;
         let size = place.ty.element().bytes() as usize;
         let written = |&component: &usize| place.access.write_mask >> component & 1 != 0;
         for component in (0..place.ty.components() as usize).filter(written) {
@@ -88,7 +112,7 @@ impl View<'_> {
     }
 
     pub fn atomic(&mut self, to: Slot, place: &Place, change: &dyn Fn(u64) -> u64) -> Result<(), FaultKind> {
-        let target = self.target(place, launch::Access::Atomic)?;
+        let target = place.target(self.registers, self.lane, launch::Access::Atomic)?;
         let old = self.modify(target, place.ty.bytes() as usize, change)?;
         self.registers.set(to, self.lane, old);
         Ok(())
@@ -115,23 +139,6 @@ impl View<'_> {
     /// Whether nothing can write here, so that an atomic load is a plain one.
     fn is_read_only(&self, space: launch::Space, address: u64) -> bool {
         space == launch::Space::Global && self.global.write(address, &[]).is_err()
-    }
-
-    /// Where an access goes. The alignment that it claims is checked, since back ends rely on it.
-    fn target(&self, place: &Place, kind: launch::Access) -> Result<Target, FaultKind> {
-        let [base, offset] = [place.base, place.offset].map(|slot| self.registers.get(slot, self.lane));
-        let sum = base.wrapping_add(offset).wrapping_add_signed(place.access.displacement.into());
-        let (space, address) = match place.access.space {
-            Space::Generic => resolve(sum),
-            space => (space, sum & mask(space.address_type().bits())),
-        };
-        let space = match space {
-            Space::Shared => launch::Space::Shared,
-            Space::Private => launch::Space::Private,
-            Space::Global | Space::Constant | Space::Generic => launch::Space::Global,
-        };
-        FaultKind::check_alignment(space, kind, address, place.access.align.into())?;
-        Ok((space, address))
     }
 
     fn private(&mut self, kind: launch::Access, address: u64, size: usize) -> Result<&mut [u8], FaultKind> {

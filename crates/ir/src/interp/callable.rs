@@ -60,12 +60,12 @@ impl Callable {
             counters: Counters::default(),
         };
         let width = rows.clamp(1, MOST_LANES as usize);
-        let mut subgroup = Subgroup::new(&self.code, width as u32);
+        let mut subgroup = Subgroup::new(&context, width as u32);
         let mut operands = operands.iter();
         let mut results = Vec::with_capacity(rows * frame.results.len());
         for first in (0..rows).step_by(width) {
             let lanes = width.min(rows - first);
-            subgroup.start(0, lanes as u32);
+            subgroup.start(&self.code, 0, lanes as u32);
             for lane in 0..lanes {
                 for (&slot, &bits) in frame.parameters.iter().zip(&mut operands) {
                     subgroup.registers.set(slot, lane, bits);

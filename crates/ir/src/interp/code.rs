@@ -121,6 +121,8 @@ pub(super) struct Code {
     pub frames: Vec<Frame>,
     pub slot_count: usize,
     pub constants: Vec<(Slot, u64)>,
+    /// The slots that start undefined.
+    pub undefined: Vec<Slot>,
     pub shared_bytes: u32,
     pub private_bytes: u32,
 }
@@ -151,8 +153,10 @@ impl Code {
         (self.slots(count)..self.slot_count).collect()
     }
 
-    fn constant(&mut self, ty: Type, bits: u64) -> Slot {
+    fn constant(&mut self, ty: Type, bits: Option<u64>) -> Slot {
         let first = self.slots(ty.components());
+        self.undefined.extend((first..self.slot_count).filter(|_| bits.is_none()));
+        let bits = bits.unwrap_or(UNDEFINED);
         self.constants.extend((first..self.slot_count).map(|slot| (slot, bits & mask(ty.bits().max(1)))));
         first
     }
@@ -221,9 +225,8 @@ impl<'a, 'b> Body<'a, 'b> {
         let code = &mut layout.code;
         let values = function.insts().map(|inst| code.slots(function.ty(inst).components())).collect();
         let constants = function.constants().iter();
-        let constants =
-            constants.map(|known| code.constant(known.ty, known.bits.unwrap_or(UNDEFINED))).collect();
-        let locals = function.locals.iter().map(|&ty| code.constant(ty, UNDEFINED)).collect();
+        let constants = constants.map(|known| code.constant(known.ty, known.bits)).collect();
+        let locals = function.locals.iter().map(|&ty| code.constant(ty, None)).collect();
         let variables = function.variables.iter();
         let variables = variables.map(|it| reserve(&mut code.private_bytes, it.size, it.align)).collect();
         let (scopes, open, inst) = (Scopes::new(function), Vec::new(), Value::ENTRY);

@@ -6,6 +6,7 @@ use treepie_launch::{Counters, FaultKind, Grid, Group, Memory, Options, SharedMe
 use super::access::{View, convert_pointer, little_endian};
 use super::code::{Action, Code, Place, Step, UNDEFINED};
 use super::lanes::{Registers, lanes};
+use super::undefined::Undefined;
 use crate::{Eval, Format, Op, SystemValue, mask};
 
 /// The accesses that could be polling memory after which a subgroup lets the others run.
@@ -46,6 +47,7 @@ pub(super) struct Subgroup {
     pub id: u32,
     pub registers: Registers,
     private: Vec<u8>,
+    undefined: Option<Undefined>,
     next: usize,
     active: u64,
     scopes: Vec<Scope>,
@@ -58,8 +60,10 @@ pub(super) struct Subgroup {
 }
 
 impl Subgroup {
-    pub fn new(code: &Code, width: u32) -> Self {
+    pub fn new(context: &Context, width: u32) -> Self {
+        let code = context.code;
         Self {
+            undefined: context.options.check_undefined.then(|| Undefined::new(code)),
             id: 0,
             registers: Registers::new(code, width as usize),
             private: vec![UNDEFINED as u8; code.private_bytes as usize * width as usize],
@@ -73,9 +77,12 @@ impl Subgroup {
         }
     }
 
-    pub fn start(&mut self, id: u32, lane_count: u32) {
+    pub fn start(&mut self, code: &Code, id: u32, lane_count: u32) {
         (self.id, self.active, self.next, self.fenced, self.polls) = (id, mask(lane_count), 0, false, 0);
         self.private.fill(UNDEFINED as u8);
+        if let Some(undefined) = &mut self.undefined {
+            undefined.reset(code);
+        }
         self.scopes.clear();
         self.returns.clear();
     }
@@ -94,8 +101,18 @@ impl Subgroup {
             if context.counters.executed_instructions > context.options.step_limit {
                 return Err(FaultKind::StepLimit(context.options.step_limit));
             }
+            let active = self.active;
+            if let Some((lane, used)) =
+                self.undefined.as_ref().and_then(|it| it.misuse(step, &self.registers, active))
+            {
+                self.lane = lane;
+                return Err(FaultKind::Undefined(used));
+            }
             if let Some(pause) = self.step(step, context)? {
                 return Ok(pause);
+            }
+            if let Some(undefined) = &mut self.undefined {
+                undefined.follow(step, &self.registers, active, &mut context.shared)?;
             }
         }
     }

@@ -11,6 +11,7 @@ mod machine;
 mod program;
 #[cfg(test)]
 mod tests;
+mod undefined;
 
 pub use callable::Callable;
 pub use program::{Kernel, Program};

@@ -116,7 +116,7 @@ impl Kernel {
 
     /// Runs the kernel to its end. `memory` must hold the program's [`Program::data`].
     ///
-    /// There is no latency model: an instruction counts as one cycle. Undefined values are not tracked.
+    /// There is no latency model: an instruction counts as one cycle.
     pub fn launch(&self, memory: &Memory, launch: &Launch) -> Result<Counters, LaunchError> {
         let prints =
             |step: &Step| matches!(step.action, Action::System { value: SystemValue::PrintfBuffer, .. });
@@ -186,8 +186,8 @@ impl GroupRunner for Runner<'_> {
         let mut paused = Vec::new();
         for id in 0..count {
             let lanes = size.min(self.context.grid.local_items() as u32);
-            let mut subgroup = self.spare.pop().unwrap_or_else(|| Subgroup::new(self.context.code, lanes));
-            subgroup.start(id, size.min(group.items() - id * size));
+            let mut subgroup = self.spare.pop().unwrap_or_else(|| Subgroup::new(&self.context, lanes));
+            subgroup.start(self.context.code, id, size.min(group.items() - id * size));
             self.resume(subgroup, &mut paused)?;
         }
         while let Some((first, _)) = paused.first() {

@@ -31,6 +31,7 @@ fn run(
     let program = Program::load(module, &mut memory, 4).unwrap();
     let mut launch = Launch::new(Grid::new(&[items.into()], &[items]), vec![Argument::Buffer(out.address())]);
     launch.options.step_limit = 100_000;
+    launch.options.check_undefined = true;
     match program.kernels[0].launch(&memory, &launch) {
         Ok(_) => Ok(out.to_vec().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()),
         Err(LaunchError::Fault(fault)) => Err(fault.kind),
@@ -90,19 +91,20 @@ fn scans_and_reductions_cover_the_right_lanes() {
 
 #[test]
 fn only_a_barrier_that_all_reach_orders_shared_memory() {
-    let reversed = |items_at_barrier| {
+    let read = |items_at_barrier, op| {
         run(8, |module, b, id| {
             let (base, access) = (variable(module, b, Space::Shared, &[]), Access::new(Space::Shared, 4));
             let offset = b.alu_imm(Op::Shl, id, 2);
             b.store(Address { base, offset }, id, access);
             let waits = b.alu_imm(Op::Ult, id, items_at_barrier);
             b.if_then(waits, barrier);
-            let offset = b.alu_imm(Op::Xor, offset, 28);
+            let offset = b.alu_imm(op, offset, 28);
             b.load(Type::B32, Address { base, offset }, access)
         })
     };
-    assert_eq!(reversed(8), Ok(vec![7, 6, 5, 4, 3, 2, 1, 0]));
-    assert!(matches!(reversed(0), Err(FaultKind::Race { .. })));
+    assert_eq!(read(8, Op::Xor), Ok(vec![7, 6, 5, 4, 3, 2, 1, 0]));
+    assert_eq!(read(0, Op::Xor), Err(FaultKind::Undefined("a store")));
+    assert!(matches!(read(0, Op::UsubSat), Err(FaultKind::Race { .. })));
     let divergent = run(8, |_, b, id| {
         let waits = b.alu_imm(Op::Ult, id, 4);
         b.if_then(waits, barrier);
@@ -153,6 +155,26 @@ fn a_callee_writes_through_a_generic_pointer_with_a_mask() {
     assert_eq!((read_at(0), read_at(4)), (Ok(vec![0, 1]), Ok(vec![9, 9])));
     assert!(matches!(read_at(8), Err(FaultKind::OutOfBounds { .. })));
     assert!(matches!(read_at(2), Err(FaultKind::Misaligned { .. })));
+}
+
+#[test]
+fn an_undefined_value_may_travel_but_not_be_used() {
+    let stored_below = |limit| {
+        run(4, |_, b, id| {
+            let (local, variable) = (b.add_local(Type::B32), b.add_variable(Variable { size: 4, align: 4 }));
+            let is_set = b.alu_imm(Op::Ult, id, 2);
+            b.if_then(is_set, |b| b.set(local, id));
+            let (base, value, access) =
+                (b.variable_address(variable), b.get(local), Access::new(Space::Private, 4));
+            let at = b.address(base);
+            b.store(at, value, access);
+            let (loaded, is_used) = (b.load(Type::B32, at, access), b.alu_imm(Op::Ult, id, limit));
+            let sum = b.alu_imm(Op::Iadd, loaded, 10);
+            b.select(is_used, sum, id)
+        })
+    };
+    assert_eq!(stored_below(2), Ok(vec![10, 11, 2, 3]));
+    assert_eq!(stored_below(3), Err(FaultKind::Undefined("a store")));
 }
 
 #[test]
