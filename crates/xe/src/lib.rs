@@ -19,7 +19,7 @@ use treepie_codegen::{self as codegen, Cfg, Layout, Liveness, Pressure, Program}
 use treepie_ir::{Module, Segments};
 use treepie_launch::Signature;
 use treepie_opt::Lowered;
-use treepie_xe_isa::{Device, Kernel};
+use treepie_xe_isa::{Device, Kernel, Strictness, check_kernel};
 
 pub use container::pack;
 pub use error::Error;
@@ -102,9 +102,20 @@ pub fn compile_kernel(
     let mut code = emit::emit(&program, &layout, &partition, &payload, lowered.function.float_mode);
     scoreboard::annotate(&mut code, &partition);
     let assembled = code.assemble(module)?;
-    Ok(Compiled {
-        instructions: assembled.instructions,
-        kernel: container::kernel(signature, lowered, payload, &partition, &program, assembled),
-        machine_ir: options.keep_machine_ir.then(|| program.to_string()),
-    })
+    let instructions = assembled.instructions;
+    let kernel = container::kernel(signature, lowered, payload, &partition, &program, assembled);
+    if options.validate {
+        check_code(&kernel, options.device)?;
+    }
+    Ok(Compiled { kernel, instructions, machine_ir: options.keep_machine_ir.then(|| program.to_string()) })
+}
+
+/// Runs the legality and hazard checkers, which see only the encoded bytes.
+fn check_code(kernel: &Kernel, device: &'static Device) -> Result<(), Error> {
+    let findings = check_kernel(kernel, device, Strictness::Own);
+    if findings.is_empty() {
+        return Ok(());
+    }
+    let list: String = findings.iter().map(|finding| format!("\n  {finding}")).collect();
+    Err(Error::Bug(format!("invalid machine code:{list}")))
 }

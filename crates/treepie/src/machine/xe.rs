@@ -1,21 +1,39 @@
 //! The Intel targets.
 
-use treepie_ir::Module;
+use treepie_ir::{Module, Segments};
+use treepie_opt::Optimiser;
 use treepie_xe_isa::{self as isa, Strictness, Zebin};
 
 use super::{Failures, Machine, Packed};
-use crate::{Error, Kernel, Options, Result, Source, Target};
+use crate::compile::from_optimizer;
+use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
 
 pub struct Xe;
 
 impl Machine for Xe {
     fn lowering(&self, options: &Options) -> treepie_opt::Target {
-        super::interpreter::Interpreter.lowering(options) // WIRE
+        treepie_xe::lowering(&Default::default(), &back_end_options(options))
     }
 
     fn compile(&self, module: Module, options: &Options, failures: &mut Failures) -> Result<Packed> {
-        super::compile_each::<()>(&module, options, failures, |_| Err(Error::left_out("the Xe back end")))?; // WIRE
-        Err(Error::left_out("the Xe back end"))
+        let settings = back_end_options(options);
+        let optimiser = Optimiser::new(&module, options.optimizer());
+        let segments = Segments::new(&module);
+        let (code, kernels) = super::compile_each(&module, options, failures, |kernel| {
+            let signature = &kernel.signature;
+            let lowered = optimiser
+                .lower(kernel, &treepie_xe::lowering(signature, &settings))
+                .map_err(from_optimizer)?;
+            let compiled = treepie_xe::compile_kernel(&module, &segments, signature, &lowered, &settings)
+                .map_err(from_back_end)?;
+            let figures = figures(settings.device, &compiled.kernel);
+            Ok((
+                compiled.kernel,
+                Kernel { instructions: compiled.instructions, listing: compiled.machine_ir, ..figures },
+            ))
+        })?;
+        let zebin = treepie_xe::pack(settings.device, &segments, code);
+        packed(&zebin, zebin.write(), kernels)
     }
 
     fn load(&self, binary: &[u8]) -> Result<Packed> {
@@ -46,6 +64,23 @@ impl Machine for Xe {
 
 fn findings(zebin: &Zebin, strictness: Strictness) -> Vec<String> {
     isa::check(zebin, strictness).iter().map(ToString::to_string).collect()
+}
+
+fn back_end_options(options: &Options) -> treepie_xe::Options {
+    treepie_xe::Options {
+        device: isa::Device::from_name(options.target.name()).expect("each Intel target is a device"),
+        simd: options.simd,
+        validate: options.validate,
+        register_limit: options.max_registers,
+        keep_machine_ir: options.listing == Some(Listing::MachineIr),
+    }
+}
+
+fn from_back_end(error: treepie_xe::Error) -> Error {
+    match error {
+        treepie_xe::Error::Unsupported(message) => Error::input(message),
+        treepie_xe::Error::Bug(message) => Error::new(ErrorKind::Internal, message),
+    }
 }
 
 fn describe(zebin: &Zebin, binary: Vec<u8>) -> Result<Packed> {

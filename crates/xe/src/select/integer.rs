@@ -36,7 +36,11 @@ impl Selector<'_> {
                 return Some(self.compute(inst, op, &sources));
             }
             Op::Ineg => {
-                return Some(self.compute(inst, Xe::alu(Opcode::Mov, D), &[self.typed(args[0], D).negated()]));
+                return Some(self.compute(
+                    inst,
+                    Xe::alu(Opcode::Mov, D),
+                    &[self.typed(args[0], D).negated()],
+                ));
             }
             Op::Iabs => {
                 let source = Source::new(self.in_register(self.operand(args[0]), 1).absolute(), D);

@@ -7,7 +7,7 @@ use treepie_xe_isa::{Condition, Opcode, Type};
 
 use super::{Made, Selector};
 use crate::Xe;
-use crate::op::Kind;
+use crate::op::{GRF_DWORDS, Kind};
 
 /// How many constants and other values of the preamble may stay in registers for the whole kernel.
 const PREAMBLE_BUDGET: usize = 192;
@@ -201,7 +201,12 @@ impl Selector<'_> {
             operands.push(source.operand);
         }
         operands.extend(predicate);
-        self.push(op, results, &operands);
+        // The accumulator lines up with the destination, and Intel's compiler uses it only from its start.
+        if matches!(op.kind, Kind::MulLow | Kind::MulHigh) && results[0].file() == Some(File::Uniform) {
+            self.push(op, &[results[0].aligned(GRF_DWORDS as u8)], &operands);
+        } else {
+            self.push(op, results, &operands);
+        }
         results[0]
     }
 }
