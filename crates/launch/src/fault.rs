@@ -109,6 +109,23 @@ impl FaultKind {
         Self::OutOfBounds { space, access, address, size, buffer }
     }
 
+    /// Whether this is a read that ends a little past the end of a buffer, as compilers' widened loads do.
+    /// A machine that follows undefined values may hold such a fault back until the bytes are used.
+    pub fn is_overhang(&self) -> bool {
+        const SLACK: u64 = 256;
+        let Self::OutOfBounds {
+            space: Space::Global,
+            access: Access::Read,
+            address,
+            size,
+            buffer: Some(buffer),
+        } = self
+        else {
+            return false;
+        };
+        *address >= buffer.address && (address - buffer.address).saturating_add(*size) <= buffer.size + SLACK
+    }
+
     /// Faults unless `address` is a multiple of `alignment`, a power of two.
     #[inline]
     pub fn check_alignment(space: Space, access: Access, address: u64, alignment: u32) -> Result<(), Self> {

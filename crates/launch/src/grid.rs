@@ -14,7 +14,7 @@ pub struct Grid {
 }
 
 /// One work-group of a grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Group {
     /// The position among all groups, x fastest.
     pub index: u64,

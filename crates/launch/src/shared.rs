@@ -23,6 +23,7 @@ pub struct SharedMemory {
     writers: Vec<u8>,
     /// Whether each byte holds a defined value. Empty unless that is checked.
     defined: Vec<bool>,
+    check_undefined: bool,
 }
 
 impl SharedMemory {
@@ -30,7 +31,13 @@ impl SharedMemory {
         let size = size as usize;
         let marks = vec![NOBODY; if options.check_races { size } else { 0 }];
         let defined = vec![false; if options.check_undefined { size } else { 0 }];
-        Self { bytes: vec![LEFTOVER; size], readers: marks.clone(), writers: marks, defined }
+        Self {
+            bytes: vec![LEFTOVER; size],
+            readers: marks.clone(),
+            writers: marks,
+            defined,
+            check_undefined: options.check_undefined,
+        }
     }
 
     pub fn size(&self) -> u32 {
@@ -40,6 +47,7 @@ impl SharedMemory {
     /// Makes the memory ready for another work-group.
     pub fn reset(&mut self) {
         self.bytes.fill(LEFTOVER);
+        self.defined.truncate(if self.check_undefined { self.bytes.len() } else { 0 });
         self.defined.fill(false);
         self.barrier();
     }
@@ -132,6 +140,11 @@ impl SharedMemory {
         }
         self.bytes[range].copy_from_slice(new);
         Ok(old)
+    }
+
+    /// Keeps track of undefined bytes until the next reset, even if the options do not ask for that.
+    pub fn follow_undefined(&mut self) {
+        self.defined.resize(self.bytes.len(), true);
     }
 
     /// Whether all these bytes hold defined values. Always true unless that is checked.

@@ -34,6 +34,14 @@ struct Key {
     disturb_math: bool,
 }
 
+impl Key {
+    #[inline]
+    fn new(pc: u32, thread: &Thread, options: &Options) -> Self {
+        let (check_undefined, disturb_math) = (thread.undefined.is_some(), options.disturb_math.is_some());
+        Self { pc, mode: thread.registers.mode(), check_undefined, disturb_math }
+    }
+}
+
 /// Instructions that always run together, with one mask of active lanes and one float mode.
 #[derive(Default)]
 pub struct Block {
@@ -84,13 +92,9 @@ impl Translation {
         thread: &Thread,
         options: &Options,
     ) -> (&mut Block, &mut Transitions) {
-        let key = Key {
-            pc: thread.pc,
-            mode: thread.registers.mode(),
-            check_undefined: options.check_undefined,
-            disturb_math: options.disturb_math.is_some(),
-        };
-        let block = self.blocks.entry(key).or_insert_with(|| Block::decode(code, key, thread.resources));
+        let key = Key::new(thread.pc, thread, options);
+        let block =
+            self.blocks.entry(key).or_insert_with(|| Block::decode(code, key, u32::MAX, thread.resources));
         (block, &mut self.transitions)
     }
 
@@ -113,13 +117,20 @@ pub fn decode_at(code: &[u8], pc: u32) -> Outcome<Inst> {
 }
 
 impl Block {
+    /// What is left of this block after the message at `pc`, for a thread that has begun to follow undefined values.
+    pub fn rest(&self, code: &[u8], pc: u32, thread: &Thread, options: &Options) -> Option<Self> {
+        let next = pc + decode_at(code, pc).ok()?.size();
+        (next < self.end)
+            .then(|| Self::decode(code, Key::new(next, thread, options), self.end, thread.resources))
+    }
+
     #[cold]
-    fn decode(code: &[u8], key: Key, resources: Resources) -> Self {
+    fn decode(code: &[u8], key: Key, until: u32, resources: Resources) -> Self {
         let mut block = Self { end: key.pc, ..Self::default() };
         loop {
             let pc = block.end;
             match decode_at(code, pc).and_then(|inst| block.append(&inst, key, resources)) {
-                Ok(true) if block.instructions < LONGEST_BLOCK => continue,
+                Ok(true) if block.instructions < LONGEST_BLOCK && block.end < until => continue,
                 Ok(_) => block.add_part(pc, Action::None),
                 Err(stop) => block.add_part(pc, Action::Fail(stop)),
             }
@@ -168,7 +179,7 @@ impl Block {
         let setting = Setting { mode: key.mode, resources, host: Host::detect() };
         match inst.detail {
             Detail::Branch(branch) => Ok(Action::Branch(*inst, branch)),
-            Detail::Send(send) => translate_send(self.end, inst, send, resources),
+            Detail::Send(send) => translate_send(inst, send, resources),
             Detail::Dpas(shape) => Ok(Action::Multiply(*inst, shape)),
             Detail::Sync(SyncFunction::Barrier) => Ok(Action::Wait),
             Detail::Sync(SyncFunction::Host) => unmodelled("`sync.host`"),
@@ -193,13 +204,11 @@ impl Block {
     }
 }
 
-fn translate_send(pc: u32, inst: &Inst, send: Send, resources: Resources) -> Outcome<Action> {
+fn translate_send(inst: &Inst, send: Send, resources: Resources) -> Outcome<Action> {
     match (Message::decode(send).or_else(unmodelled)?, send.end_of_thread) {
         (Message::EndOfThread, true) if inst.predicate.is_none() => Ok(Action::End),
         (Message::EndOfThread, _) | (_, true) => unmodelled("this way of ending a thread"),
-        (Message::Access(access), _) => {
-            Transfer::new(pc, inst, send, access, resources).map(Action::Transfer)
-        }
+        (Message::Access(access), _) => Transfer::new(inst, send, access, resources).map(Action::Transfer),
         (Message::Fence(fence), _) => {
             let result = whole_registers(inst.dst.place, send.dst_len().unwrap_or(0).into(), resources)?;
             Ok(Action::Fence { result, shared: fence.sfid == Sfid::Slm })

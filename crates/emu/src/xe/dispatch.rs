@@ -145,7 +145,12 @@ impl<'a> Dispatch<'a> {
         let id_bytes = payload.generated_ids.len() / threads as usize;
         let entry = if id_bytes == 0 { 0 } else { metadata.env.offset_to_skip_per_thread_data_load };
         let lanes = first_lanes((group.items() - number * self.lanes()).min(self.lanes()));
-        thread.restart(number, lanes, self.kernel.image.starts[self.kernel.index] + entry);
+        thread.restart(
+            number,
+            lanes,
+            self.kernel.image.starts[self.kernel.index] + entry,
+            self.launch.options.check_undefined,
+        );
 
         let [x, y, z] = group.id;
         let header = [INDIRECT_DATA, x, threads << 24 | number, 0, 0, SCRATCH_SURFACE, y, z];

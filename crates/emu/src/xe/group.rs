@@ -5,10 +5,11 @@ use std::mem;
 
 use treepie_launch::{Counters, Fault, FaultKind, Group, GroupRunner, Memory, SharedMemory, SourceLine};
 
-use super::block::{Action, Translation, decode_at};
+use super::block::{Action, Block, Translation, decode_at};
 use super::dispatch::{Dispatch, Payload};
 use super::message::{self, Memories};
 use super::registers::TIMESTAMP;
+use super::scoreboard::Transitions;
 use super::thread::Thread;
 use super::{Outcome, Stop, alu, blame, flow, illegal, vector};
 
@@ -32,7 +33,10 @@ struct Context<'a> {
     shared: SharedMemory,
     payload: Payload,
     private_base: Option<u64>,
+    group: Group,
     barrier: Barrier,
+    /// The fault of the first load that ran past the end of a buffer, in case what it read is used.
+    owed: Option<Box<Fault>>,
     counters: Counters,
 }
 
@@ -67,7 +71,9 @@ impl<'a> Runner<'a> {
             shared: SharedMemory::new(dispatch.shared_bytes, options),
             payload: Payload::default(),
             private_base: None,
+            group: Group::default(),
             barrier: Barrier::default(),
+            owed: None,
             counters: Counters::default(),
         };
         let translation = dispatch.kernel.take_translation().unwrap_or_default();
@@ -76,10 +82,8 @@ impl<'a> Runner<'a> {
 
     fn start(&mut self, number: u32, group: &Group) -> Thread {
         let dispatch = self.context.dispatch;
-        let mut thread = self.idle.pop().unwrap_or_else(|| {
-            let (kernel, options) = (dispatch.kernel, &dispatch.launch.options);
-            Thread::new(kernel.resources, kernel.metadata().scratch_size, options.check_undefined)
-        });
+        let new = || Thread::new(dispatch.kernel.resources, dispatch.kernel.metadata().scratch_size);
+        let mut thread = self.idle.pop().unwrap_or_else(new);
         dispatch.start(&mut thread, number, group, &self.context.payload);
         thread
     }
@@ -103,14 +107,10 @@ impl GroupRunner for Runner<'_> {
             let before = self.context.counters.executed_instructions;
             let pause = self.context.take_turn(&mut thread, &mut self.translation);
             stalled = if self.context.counters.executed_instructions == before { stalled + 1 } else { 0 };
-            match pause.map_err(|failure| self.context.fault(group, &thread, failure))? {
+            match pause.map_err(|failure| self.context.fault(&thread, failure))? {
                 Pause::Ended => self.idle.push(thread),
                 Pause::Waiting(pc) if stalled > self.live.len() => {
-                    return Err(self.context.fault(
-                        group,
-                        &thread,
-                        (pc, FaultKind::BarrierDivergence.into()),
-                    ));
+                    return Err(self.context.fault(&thread, (pc, FaultKind::BarrierDivergence.into())));
                 }
                 Pause::Waiting(_) | Pause::Preempted => self.live.push_back(thread),
             }
@@ -136,13 +136,16 @@ impl Context<'_> {
         }
         self.shared.reset();
         self.barrier = Barrier { threads: dispatch.threads(group), ..Barrier::default() };
-        self.counters = Counters::default();
+        (self.group, self.owed, self.counters) = (*group, None, Counters::default());
         Ok(())
     }
 
     fn take_turn(&mut self, thread: &mut Thread, translation: &mut Translation) -> Result<Pause, Failure> {
         let options = &self.dispatch.launch.options;
         let turn_ends = self.counters.executed_instructions + TURN;
+        if self.owed.is_some() {
+            thread.follow_undefined();
+        }
         while self.counters.executed_instructions < turn_ends {
             let pc = thread.pc;
             let (block, transitions) = translation.block(&self.dispatch.kernel.image.code, thread, options);
@@ -156,46 +159,55 @@ impl Context<'_> {
             self.counters.memory_messages += u64::from(block.messages);
             self.counters.estimated_cycles += u64::from(transitions.follow(&mut block.schedule, thread)?);
             (thread.pc, thread.jumped) = (block.end, false);
-            if !thread.overhangs.is_empty() {
-                block.schedule.follow_overhangs(pc, 0, &mut thread.overhangs)?;
-            }
-            for part in &block.parts {
-                vector::run(&block.steps[part.steps.clone()], &mut thread.registers);
-                let done = match &part.action {
-                    Action::None => Ok(()),
-                    Action::Compute(inst) => alu::execute(thread, inst, options.disturb_math),
-                    Action::ReadClock => {
-                        thread.registers.set(TIMESTAMP, 8, self.counters.estimated_cycles);
-                        Ok(())
-                    }
-                    Action::Multiply(inst, shape) => alu::multiply_matrices(thread, inst, *shape),
-                    Action::Transfer(transfer) => {
-                        let known = thread.overhangs.len();
-                        let done = transfer.execute(thread, self.memories());
-                        if done.is_ok() && thread.overhangs.len() > known {
-                            block.schedule.follow_overhangs(part.pc + 1, known, &mut thread.overhangs)?;
-                        }
-                        done
-                    }
-                    Action::Fence { result, shared } => {
-                        thread.set_defined(result.clone(), true);
-                        thread.fenced |= shared;
-                        Ok(())
-                    }
-                    Action::Signal { payload } => {
-                        let unfenced = transitions.has_unfenced_stores(thread.scoreboard);
-                        self.signal(thread, *payload, unfenced)
-                    }
-                    Action::Wait if mem::take(&mut thread.owes_wait) => Ok(()),
-                    Action::Wait => illegal("a wait for a barrier that the thread has not signalled"),
-                    Action::Branch(inst, branch) => flow::branch(thread, inst, *branch, part.pc),
-                    Action::End => return end(thread).map_err(|stop| (part.pc, stop)),
-                    Action::Fail(stop) => Err(stop.clone()),
-                };
-                done.map_err(|stop| (part.pc, stop))?;
+            if self.execute(block, thread, transitions)? {
+                return Ok(Pause::Ended);
             }
         }
         Ok(Pause::Preempted)
+    }
+
+    /// Returns whether the thread has ended.
+    fn execute(
+        &mut self,
+        block: &Block,
+        thread: &mut Thread,
+        transitions: &Transitions,
+    ) -> Result<bool, Failure> {
+        let options = &self.dispatch.launch.options;
+        for part in &block.parts {
+            vector::run(&block.steps[part.steps.clone()], &mut thread.registers);
+            let done = match &part.action {
+                Action::None => Ok(()),
+                Action::Compute(inst) => alu::execute(thread, inst, options.disturb_math),
+                Action::ReadClock => {
+                    thread.registers.set(TIMESTAMP, 8, self.counters.estimated_cycles);
+                    Ok(())
+                }
+                Action::Multiply(inst, shape) => alu::multiply_matrices(thread, inst, *shape),
+                Action::Transfer(transfer) => transfer.execute(thread, self.memories()),
+                Action::Fence { result, shared } => {
+                    thread.set_defined(result.clone(), true);
+                    thread.fenced |= shared;
+                    Ok(())
+                }
+                Action::Signal { payload } => {
+                    self.signal(thread, *payload, transitions.has_unfenced_stores(thread.scoreboard))
+                }
+                Action::Wait if mem::take(&mut thread.owes_wait) => Ok(()),
+                Action::Wait => illegal("a wait for a barrier that the thread has not signalled"),
+                Action::Branch(inst, branch) => flow::branch(thread, inst, *branch, part.pc),
+                Action::End => return end(thread).map(|()| true).map_err(|stop| (part.pc, stop)),
+                Action::Fail(stop) => Err(stop.clone()),
+            };
+            done.map_err(|stop| (part.pc, stop))?;
+            if let Some(stop) = thread.owed.take().filter(|_| self.owed.is_none()) {
+                self.owed = Some(self.fault(thread, (part.pc, stop)));
+                self.shared.follow_undefined();
+                let rest = block.rest(&self.dispatch.kernel.image.code, part.pc, thread, options);
+                return rest.map_or(Ok(false), |rest| self.execute(&rest, thread, transitions));
+            }
+        }
+        Ok(false)
     }
 
     fn memories(&mut self) -> Memories<'_> {
@@ -231,7 +243,10 @@ impl Context<'_> {
     }
 
     #[cold]
-    fn fault(&self, group: &Group, thread: &Thread, (pc, stop): Failure) -> Box<Fault> {
+    fn fault(&self, thread: &Thread, (pc, stop): Failure) -> Box<Fault> {
+        if let (Some(owed), FaultKind::Undefined(_)) = (&self.owed, &stop.kind) {
+            return owed.clone();
+        }
         let (kernel, image) = (self.dispatch.kernel, &self.dispatch.kernel.image);
         let inst = decode_at(&image.code, pc).ok();
         let lane = match stop.lane {
@@ -241,7 +256,7 @@ impl Context<'_> {
         let lane = if thread.dispatched.unbounded_shr(lane) & 1 != 0 { lane } else { 0 };
         let (holder, offset) = image.place(pc);
         Box::new(Fault {
-            work_item: Some(group.global_id(thread.number * self.dispatch.lanes() + lane)),
+            work_item: Some(self.group.global_id(thread.number * self.dispatch.lanes() + lane)),
             offset: Some(offset.into()),
             instruction: inst.map(|inst| inst.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
             source: holder.lines.find(offset).map(|(file, line)| SourceLine { file: file.into(), line }),
@@ -250,9 +265,9 @@ impl Context<'_> {
     }
 }
 
-fn end(thread: &Thread) -> Outcome<Pause> {
+fn end(thread: &Thread) -> Outcome {
     match thread.flow.parked_lanes() {
-        0 => Ok(Pause::Ended),
+        0 => Ok(()),
         lanes => {
             let why = "the thread ends while this work-item still waits to rejoin it";
             Err(blame(lanes.trailing_zeros(), FaultKind::Illegal(why.into())))

@@ -6,10 +6,10 @@ use treepie_launch::FaultKind;
 use treepie_xe_isa::{Inst, Resources};
 
 use super::flow::Flow;
-use super::message::{Overhang, Scratch};
+use super::message::Scratch;
 use super::registers::Registers;
 use super::scoreboard::StateId;
-use super::{LANES, Outcome, blame};
+use super::{LANES, Outcome, Stop, blame};
 
 /// What a thread finds in registers and scratch memory that it has not written: not zeros, as on hardware.
 pub const LEFTOVER: u8 = 0xcd;
@@ -31,7 +31,8 @@ pub struct Thread {
     pub scoreboard: StateId,
     /// It came to `pc` by a jump.
     pub jumped: bool,
-    pub overhangs: Vec<Overhang>,
+    /// The fault of a load that has just run past the end of a buffer.
+    pub owed: Option<Box<Stop>>,
     pub scratch: Scratch,
     /// The barriers that it has signalled.
     pub signals: u64,
@@ -42,10 +43,10 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn new(resources: Resources, scratch_size: u32, check_undefined: bool) -> Self {
+    pub fn new(resources: Resources, scratch_size: u32) -> Self {
         Self {
             registers: Registers::new(),
-            undefined: check_undefined.then(Registers::new),
+            undefined: None,
             exponents: Box::default(),
             resources,
             number: 0,
@@ -53,9 +54,9 @@ impl Thread {
             pc: 0,
             flow: Flow::default(),
             scoreboard: StateId::IDLE,
-            scratch: Scratch::new(scratch_size, check_undefined),
+            scratch: Scratch::new(scratch_size),
             jumped: false,
-            overhangs: Vec::new(),
+            owed: None,
             signals: 0,
             owes_wait: false,
             fenced: false,
@@ -63,19 +64,25 @@ impl Thread {
     }
 
     /// Forgets all that the last user did.
-    pub fn restart(&mut self, number: u32, dispatched: u32, pc: u32) {
+    pub fn restart(&mut self, number: u32, dispatched: u32, pc: u32, check_undefined: bool) {
         self.registers.reset(self.resources, LEFTOVER);
         self.registers.set_active(dispatched);
+        self.undefined = check_undefined.then(Registers::new);
         if let Some(undefined) = &mut self.undefined {
             undefined.reset(self.resources, u8::MAX);
         }
         *self.exponents = [[0; LANES]; 8];
         self.flow.clear();
-        self.scratch.clear();
-        self.overhangs.clear();
+        self.scratch.clear(check_undefined);
         self.jumped = false;
         (self.number, self.dispatched, self.pc) = (number, dispatched, pc);
         (self.scoreboard, self.signals, self.owes_wait, self.fenced) = (StateId::IDLE, 0, false, false);
+    }
+
+    /// Starts to follow undefined values, unless it does already. All that exist so far count as defined.
+    pub fn follow_undefined(&mut self) {
+        self.undefined.get_or_insert_with(Registers::new);
+        self.scratch.follow_undefined();
     }
 
     /// Writes defined bytes to the registers.

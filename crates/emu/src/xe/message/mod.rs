@@ -5,7 +5,6 @@ mod block_2d;
 mod overhang;
 mod port;
 
-pub use overhang::Overhang;
 pub use port::{Memories, Scratch};
 
 use std::ops::Range;
@@ -24,7 +23,6 @@ const NATIVE_LANES: u8 = 16;
 
 /// A load, store or atomic whose lengths and registers have been checked.
 pub struct Transfer {
-    pc: u32,
     inst: Inst,
     /// The lanes that the payloads have room for. Intel's compiler never counts fewer than 16.
     room: u8,
@@ -46,7 +44,7 @@ enum Target {
 }
 
 impl Transfer {
-    pub fn new(pc: u32, inst: &Inst, send: Send, access: Access, resources: Resources) -> Outcome<Self> {
+    pub fn new(inst: &Inst, send: Send, access: Access, resources: Resources) -> Outcome<Self> {
         let registers =
             |place, count: Option<u8>| whole_registers(place, count.unwrap_or(0).into(), resources);
         let target = match (access.sfid, access.surface, access.address_size) {
@@ -59,7 +57,6 @@ impl Transfer {
             _ => return unmodelled("a message with this kind of surface and size of address"),
         };
         let mut transfer = Self {
-            pc,
             room: inst.exec_size.max(NATIVE_LANES),
             inst: *inst,
             access,
@@ -185,7 +182,12 @@ impl Transfer {
 
     #[inline]
     fn check_alignment<P: Port>(&self, addresses: &[u64; LANES], lanes: u32) -> Outcome {
-        let alignment = self.access.data_size.memory_bytes();
+        let access = self.access;
+        let alignment = access.data_size.memory_bytes();
+        // Intel's compiler moves a dword or less for each lane at any address.
+        if alignment <= 4 && access.vector == 1 && !access.transposed && !access.operation.is_atomic() {
+            return Ok(());
+        }
         let all_bits = addresses[..self.inst.exec_size.into()].iter().fold(0, |bits, address| bits | address);
         if all_bits & u64::from(alignment - 1) == 0 {
             return Ok(());
@@ -276,7 +278,11 @@ impl Transfer {
     fn check_defined(&self, keeps_undefined: bool, thread: &Thread, lanes: u32) -> Outcome {
         let address_bytes = self.access.address_size.bytes() as usize;
         let size = self.access.data_size.memory_bytes() as usize;
-        let operands = if keeps_undefined { 0 } else { self.access.operation.data_operands().into() };
+        let operands = if keeps_undefined && self.access.operation.is_store() {
+            0
+        } else {
+            self.access.operation.data_operands().into()
+        };
         for lane in each_lane(lanes) {
             let at = self.addresses.start + lane as usize * address_bytes;
             thread.demand_defined(at..at + address_bytes, lane, "an address")?;

@@ -101,12 +101,19 @@ impl Definedness for Shared<'_> {
             *bits = if self.memory.is_defined(address, 1) { 0 } else { u8::MAX };
         }
     }
+
+    fn write_undefined(&mut self, address: u64, bits: &[u8]) {
+        for (address, &bits) in (address as u32..).zip(bits) {
+            self.memory.set_defined(address, 1, bits == 0);
+        }
+    }
 }
 
 impl Port for Shared<'_> {
     const SPACE: Space = Space::Shared;
     /// Intel's compiler leaves a tag in the top four bits.
     const ADDRESS_BITS: u32 = u32::MAX >> 4;
+    const KEEPS_UNDEFINED: bool = true;
 
     #[inline(always)]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
@@ -149,16 +156,23 @@ pub struct Scratch {
     bytes: Vec<u8>,
     /// The undefined bits of `bytes`, if that is checked.
     undefined: Option<Vec<u8>>,
+    /// The undefined bits of a byte that nothing has written.
+    unwritten: u8,
 }
 
 impl Scratch {
-    pub fn new(size: u32, check_undefined: bool) -> Self {
-        Self { size: size as usize, bytes: Vec::new(), undefined: check_undefined.then(Vec::new) }
+    pub fn new(size: u32) -> Self {
+        Self { size: size as usize, ..Self::default() }
     }
 
-    pub fn clear(&mut self) {
+    pub fn clear(&mut self, check_undefined: bool) {
         self.bytes.clear();
-        self.undefined.iter_mut().for_each(Vec::clear);
+        (self.undefined, self.unwritten) =
+            if check_undefined { (Some(Vec::new()), u8::MAX) } else { (None, 0) };
+    }
+
+    pub fn follow_undefined(&mut self) {
+        self.undefined.get_or_insert_with(|| vec![0; self.bytes.len()]);
     }
 
     #[inline(always)]
@@ -174,7 +188,7 @@ impl Scratch {
     fn grow(&mut self, needed: usize) {
         let size = needed.next_power_of_two();
         self.bytes.resize(size, LEFTOVER);
-        self.undefined.iter_mut().for_each(|undefined| undefined.resize(size, u8::MAX));
+        self.undefined.iter_mut().for_each(|undefined| undefined.resize(size, self.unwritten));
     }
 }
 

@@ -81,12 +81,6 @@ impl Footprint {
         Ok(())
     }
 
-    pub fn holds(&self, byte: usize) -> bool {
-        self.masks
-            .iter()
-            .any(|&(register, mask)| usize::from(register) == byte / GRF && mask >> (byte % GRF) & 1 != 0)
-    }
-
     /// A register in which both have a byte.
     pub fn meets(&self, other: &Self) -> Option<u8> {
         if self.summary & other.summary == 0 {

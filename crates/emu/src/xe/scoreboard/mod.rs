@@ -14,7 +14,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use treepie_xe_isa::{Inst, Resources};
 
-use super::message::Overhang;
 use super::thread::Thread;
 use super::{Outcome, Stop};
 use effects::{Effects, Reach};
@@ -61,30 +60,6 @@ impl Schedule {
         self.effects.push(Arc::new(Effects::of(pc, inst, resources)?));
         if is_indirect {
             self.indirect = Some(*inst);
-        }
-        Ok(())
-    }
-
-    /// Takes all but the `known` first of `overhangs` through the instructions from `pc` on: reading one is a
-    /// fault, and overwriting it ends it.
-    #[cold]
-    pub fn follow_overhangs(
-        &self,
-        pc: u32,
-        known: usize,
-        overhangs: &mut Vec<Overhang>,
-    ) -> Result<(), (u32, Box<Stop>)> {
-        for overhang in overhangs.split_off(known) {
-            let touches = |effects: &&Arc<Effects>| {
-                effects.reads.holds(overhang.byte) || effects.writes.holds(overhang.byte)
-            };
-            match self.effects.iter().filter(|effects| effects.pc >= pc).find(touches) {
-                Some(effects) if effects.reads.holds(overhang.byte) => {
-                    return Err((overhang.pc, overhang.stop));
-                }
-                Some(_) => {}
-                None => overhangs.push(overhang),
-            }
         }
         Ok(())
     }

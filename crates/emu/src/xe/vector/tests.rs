@@ -89,7 +89,7 @@ fn random_instruction(rng: &mut Rng) -> Inst {
 fn steps_agree_with_the_definition() {
     let rng = &mut Rng::with_seed(1);
     let resources = Device::BMG.resources[0];
-    let mut thread = Thread::new(resources, 0, false);
+    let mut thread = Thread::new(resources, 0);
     let cases = std::env::var("TREEPIE_TEST_CASES").map_or(8_000, |count| count.parse().unwrap());
     let mut lowered = 0;
     for _ in 0..cases {
