@@ -1,11 +1,13 @@
 //! What instruction selection takes. Lowering rewrites everything else.
 
-use treepie_ir::{Conversion, Format, Number, Op, Rounding};
+use treepie_ir::{Conversion, Format, Number, Op, Rounding, Space};
 use treepie_launch::Signature;
 use treepie_opt::Target;
 use treepie_xe_isa::Type;
+use treepie_xe_isa::message::Surface;
 
 use crate::Options;
+use crate::op::SCRATCH;
 
 /// The advertised subgroup size, which a kernel gets if it can see its own and asks for no other.
 pub const SUBGROUP_SIZE: u32 = 32;
@@ -16,8 +18,12 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
         native,
         converts: |conversion| conversion_types(conversion).is_some(),
         max_components: MAX_COMPONENTS,
-        displacements: |_| i32::MIN..=i32::MAX,
-        adds_offsets: true,
+        displacements: |space| {
+            let limit =
+                1 << (if space == Space::Private { SCRATCH } else { Surface::Flat }.offset_bits() - 1);
+            -limit..=limit - 1
+        },
+        adds_offsets: false,
         // A kernel that sees its subgroup size would otherwise have to be compiled once for each width.
         subgroup_size: signature.required_subgroup_size.or(options.simd),
         max_subgroup_size: SUBGROUP_SIZE,

@@ -2,6 +2,7 @@
 
 mod compile;
 mod kernels;
+mod random;
 mod run;
 #[cfg(unix)]
 mod tools;

@@ -1,15 +1,12 @@
 //! Runs a kernel in the interpreter before and after the optimiser, and compares what it leaves in its buffer.
 
+use treepie_generator::{ITEM_BYTES, ITEMS};
 use treepie_ir::{Attr, Function, Module, Op, Values, interp, rewrite};
 use treepie_launch::{Argument, Grid, Launch, Memory, ParameterKind};
 use treepie_opt::{Divergence, Lowered, Options, lower};
 
 use crate::machines::{POOR, RICH, SUBGROUP_SIZE, first_illegal};
 
-/// One full subgroup and one partial.
-pub const ITEMS: u32 = SUBGROUP_SIZE + 5;
-/// The bytes of the buffer for each work-item.
-pub const ITEM_BYTES: u32 = 256;
 pub const VALIDATE: Options = Options { validate: true };
 
 /// What the first kernel leaves in its buffers, which start with the same random bytes each time. A value parameter

@@ -4,18 +4,30 @@ use fastrand::Rng;
 use treepie_ir::{
     Access, Address, AtomicOp, Attr, Bits, Builder, Class, Flags, Function, FunctionId, Global, GlobalId,
 };
+use treepie_ir::{Conversion, Format, Number, Rounding};
 use treepie_ir::{
     Kernel, Label, LocalId, Module, Op, Order, Properties, Space, SystemValue, Type, Value, Variable, mask,
 };
 use treepie_launch::Signature;
 
-use crate::run::{ITEM_BYTES, ITEMS};
+/// The work-items that a kernel is for: full subgroups and a partial one, at every subgroup size.
+pub const ITEMS: u32 = 69;
+/// The bytes of the buffer for each work-item.
+pub const ITEM_BYTES: u32 = 256;
 
 const SHARED: GlobalId = GlobalId(0);
 /// The bytes of the buffer, of shared memory and of a variable that random accesses fall in.
 const REGION_BYTES: u32 = 64;
 const INTEGERS: [Type; 6] = [Type::B8, Type::B16, Type::B32, Type::B32, Type::B32, Type::B64];
 
+/// The seeds to try: `usual`, unless `TREEPIE_SEEDS=FIRST..END` chooses others.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(text) = std::env::var("TREEPIE_SEEDS") else { return usual };
+    let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    range.expect("TREEPIE_SEEDS is FIRST..END")
+}
+
+/// A kernel `k` that takes a buffer of [`ITEM_BYTES`] for each of [`ITEMS`] work-items, and a 32-bit number.
 pub fn generate(seed: u64) -> Module {
     let header = "kernel @k(%out: buffer, %n: b32) {}";
     let mut module = treepie_ir::text::parse(header).unwrap();
@@ -106,7 +118,13 @@ impl<'a> Generator<'a> {
     }
 
     fn body(&mut self) {
-        for _ in 0..self.rng.u32(1..5) {
+        // Many locals, all read at the end, make for high register pressure.
+        let most_locals = self.pick(&[5, 5, 40]);
+        for _ in 0..self.rng.u32(1..most_locals) {
+            if most_locals > 5 {
+                let made = self.arithmetic();
+                self.values.push(made);
+            }
             let ty = self.any_type();
             let (local, value) = (self.b.add_local(ty), self.value(ty));
             self.b.set(local, value);
@@ -167,7 +185,8 @@ impl<'a> Generator<'a> {
         self.budget = self.budget.saturating_sub(1);
         let local = LocalId(self.rng.u32(..self.b.locals.len() as u32));
         let made = match self.rng.u32(..24) {
-            0..=7 => self.arithmetic(),
+            0..=6 => self.arithmetic(),
+            7 => self.conversion(),
             8 | 9 => self.b.get(local),
             10..=12 => {
                 let value = self.value(self.b.locals[local.index()]);
@@ -211,12 +230,27 @@ impl<'a> Generator<'a> {
             args[1] = self.b.alu_imm(Op::Umax, positive, 1);
         }
         let result = self.b.alu(op, &args);
-        if !op.is_float() || self.b.ty(result) == Type::BOOL {
-            return result;
-        }
-        // Which NaN comes out is not defined.
-        let (is_nan, zero) = (self.b.fne(result, result), self.b.int(common, 0));
-        self.b.select(is_nan, zero, result)
+        if op.is_float() && self.b.ty(result) != Type::BOOL { self.without_nan(result) } else { result }
+    }
+
+    fn conversion(&mut self) -> Value {
+        let mut number = || match (self.pick(&INTEGERS).bits(), self.rng.u32(..4)) {
+            (bits, 0) => Number::Signed(bits as u8),
+            (bits, 1) => Number::Unsigned(bits as u8),
+            (bits, _) => Number::Float(Format::ieee(bits).unwrap_or(Format::F32)),
+        };
+        let (from, to) = (number(), number());
+        let usual = Conversion { saturate: !matches!(to, Number::Float(_)), ..Conversion::new(from, to) };
+        let rounding = self.pick(&[usual.rounding, usual.rounding, Rounding::Up, Rounding::TowardZero]);
+        let value = self.value(Type::scalar(from.bits()));
+        let result = self.b.convert(Conversion { rounding, ..usual }, value);
+        if matches!(to, Number::Float(_)) { self.without_nan(result) } else { result }
+    }
+
+    /// Which NaN comes out of an operation is not defined.
+    fn without_nan(&mut self, float: Value) -> Value {
+        let (is_nan, zero) = (self.b.fne(float, float), self.b.int(self.b.ty(float), 0));
+        self.b.select(is_nan, zero, float)
     }
 
     fn subgroup(&mut self) -> Value {
