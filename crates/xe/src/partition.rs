@@ -4,7 +4,7 @@
 //! Each bank keeps one stride for the whole kernel, so a write under the lane mask never touches another lane's data.
 
 use treepie_codegen::{Counts, File, Reg};
-use treepie_ir::{Attr, Op, SystemValue};
+use treepie_ir::{Attr, Op, Space, SystemValue};
 use treepie_launch::Signature;
 use treepie_opt::Lowered;
 use treepie_xe_isa::{Device, GRF_BYTES};
@@ -56,7 +56,10 @@ impl Needs {
         });
         let group_size =
             signature.required_local_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-        let private_bytes = lowered.private_bytes.next_multiple_of(8);
+        // A generic access has a private arm even in a kernel with no variable, and that arm needs a surface.
+        let is_private = |inst| function.access(inst).is_some_and(|access| access.space == Space::Private);
+        let private_bytes =
+            lowered.private_bytes.max(function.insts().any(is_private).into()).next_multiple_of(8);
         let mut widths = match signature.required_subgroup_size.or(options.simd) {
             Some(width @ (16 | 32)) => vec![width],
             Some(other) => {
