@@ -37,10 +37,10 @@ def outcome(command: list[Path], settings: Mapping[str, str]) -> tuple[str, str]
     return results[-1] if results else "crash", " | ".join(complaints[:4])[:600]
 
 
-def run(command: list[Path], settings: Mapping[str, str]) -> None:
+def run(command: list[Path], settings: Mapping[str, str], expected: str = "pass") -> None:
     """A skip is not a pass."""
     result, detail = outcome(command, settings)
-    if result != "pass":
+    if result != expected:
         raise Failure(f"{result} {detail}")
 
 

@@ -74,7 +74,7 @@ impl Buffer {
 }
 
 fn check_flags(flags: cl_mem_flags) -> Result {
-    let valid = flags & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT) == 0
+    let valid = flags & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | CL_MEM_KERNEL_READ_AND_WRITE) == 0
         && (flags & KERNEL_ACCESS).count_ones() <= 1
         && (flags & HOST_ACCESS).count_ones() <= 1
         && (flags & CL_MEM_USE_HOST_PTR == 0 || flags & PLACEMENT == CL_MEM_USE_HOST_PTR);

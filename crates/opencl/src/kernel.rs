@@ -156,6 +156,7 @@ pub fn info(kernel: Handle<Kernel>, name: cl_kernel_info) -> Result<Info> {
 pub fn argument_info(kernel: Handle<Kernel>, index: u32, name: cl_kernel_arg_info) -> Result<Info> {
     let kernel = kernel.get()?;
     let parameter = kernel.parameter(index)?;
+    ensure(kernel.program.keeps_argument_info(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let known =
         |text: &str| ensure(!text.is_empty(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE).map(|()| Info::text(text));
     Ok(match name {
@@ -168,8 +169,11 @@ pub fn argument_info(kernel: Handle<Kernel>, index: u32, name: cl_kernel_arg_inf
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::of(CL_KERNEL_ARG_ACCESS_NONE),
-        CL_KERNEL_ARG_TYPE_QUALIFIER if parameter.read_only => Info::of(CL_KERNEL_ARG_TYPE_CONST),
-        CL_KERNEL_ARG_TYPE_QUALIFIER => Info::of(CL_KERNEL_ARG_TYPE_NONE),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => {
+            let qualifier =
+                if parameter.read_only { CL_KERNEL_ARG_TYPE_CONST } else { CL_KERNEL_ARG_TYPE_NONE };
+            Info::of(cl_bitfield::from(qualifier))
+        }
         _ => return Err(CL_INVALID_VALUE),
     })
 }

@@ -87,6 +87,11 @@ impl Program {
         }
     }
 
+    /// Source keeps it only when its build asked. Other inputs have whatever their maker left in.
+    pub fn keeps_argument_info(&self) -> bool {
+        !matches!(self.input, Input::Source(_)) || lock(&self.state).options.contains("-cl-kernel-arg-info")
+    }
+
     /// Runs one build step, and records its options, product and log.
     fn step(
         &self,
