@@ -106,6 +106,7 @@ impl<'a> Copier<'a> {
             (Op::Else, _) => b.begin_else(),
             (Op::Loop, _) => {
                 let (label, carried) = b.begin_loop(args);
+                b.hint_loop(old.flags);
                 self.set_label(inst, label);
                 self.set_phis(inst, &carried);
             }

@@ -65,6 +65,10 @@ bitflags::bitflags! {
         const KEEP_NAN = 8;
         const KEEP_INFINITY = 16;
         const KEEP_SIGNED_ZERO = 32;
+        /// On a `loop`: its author asks for it to be unrolled.
+        const UNROLL = 64;
+        /// On a `loop`: its author asks for it not to be unrolled.
+        const ROLLED = 128;
     }
 }
 
@@ -72,6 +76,7 @@ impl Flags {
     pub const KEEP_SPECIALS: Self = Self::KEEP_NAN.union(Self::KEEP_INFINITY).union(Self::KEEP_SIGNED_ZERO);
     /// IEEE 754 to the letter.
     pub const STRICT: Self = Self::KEEP_SPECIALS.union(Self::EXACT);
+    pub const LOOP_HINTS: Self = Self::UNROLL.union(Self::ROLLED);
     pub const NO_WRAP: Self = Self::NO_SIGNED_WRAP.union(Self::NO_UNSIGNED_WRAP);
 }
 

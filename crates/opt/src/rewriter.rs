@@ -119,6 +119,7 @@ impl<'a> Rewriter<'a> {
         let phis = match self.from[inst].op {
             Op::Loop => {
                 let (label, carried) = self.b.begin_loop(&args);
+                self.b.hint_loop(self.from[inst].flags);
                 self.copier.set_label(inst, label);
                 carried
             }

@@ -75,6 +75,13 @@ impl Builder {
         (label, initial.iter().map(|&value| self.phi(self.ty(value))).collect())
     }
 
+    /// Gives the innermost scope, a loop, its [`Flags::LOOP_HINTS`].
+    pub fn hint_loop(&mut self, hints: Flags) {
+        if let Some(marker) = self.innermost().marker {
+            self.function.insts[marker.index()].flags = hints;
+        }
+    }
+
     pub fn break_to(&mut self, label: Label, results: &[Value]) {
         let function = &self.function;
         let scope = &mut self.open[label.0 as usize];

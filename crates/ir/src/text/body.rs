@@ -187,6 +187,7 @@ impl<'p, 'a> Body<'p, 'a> {
     }
 
     fn open_scope(&mut self, first: Token, op: Op, results: Vec<Definition<'a>>) -> Parsed<()> {
+        let flags = literal::parse_flags(&mut self.parser.tokens);
         let label = self.parser.tokens.named('\'');
         let (mut carried, mut args) = (Vec::new(), Vec::new());
         if op == Op::If {
@@ -207,7 +208,7 @@ impl<'p, 'a> Body<'p, 'a> {
         }
         self.locate(first)?;
         self.parser.tokens.expect("{")?;
-        let marker = self.marker(op, Attr::None, &args);
+        let marker = self.builder.append(op, flags, Type::VOID, Attr::None, &args);
         self.open.push(Scope { marker, label, results, in_first_arm_of_if: op == Op::If });
         self.define_phis(&carried)
     }

@@ -62,7 +62,7 @@ pub(super) fn parse_swizzle(text: &str) -> Option<Vec<u32>> {
 }
 
 /// The words for flags, with each group before its members.
-const FLAG_WORDS: [(&str, Flags); 9] = [
+const FLAG_WORDS: [(&str, Flags); 11] = [
     ("strict", Flags::STRICT),
     ("exact", Flags::EXACT),
     ("keep_specials", Flags::KEEP_SPECIALS),
@@ -72,6 +72,8 @@ const FLAG_WORDS: [(&str, Flags); 9] = [
     ("no_wrap", Flags::NO_WRAP),
     ("no_signed_wrap", Flags::NO_SIGNED_WRAP),
     ("no_unsigned_wrap", Flags::NO_UNSIGNED_WRAP),
+    ("unroll", Flags::UNROLL),
+    ("rolled", Flags::ROLLED),
 ];
 
 /// The fewest words that name the flags.

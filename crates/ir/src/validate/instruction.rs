@@ -17,6 +17,9 @@ pub(super) fn check(module: &Module, function: &Function, inst: Value, report: &
     report.require(!flags.intersects(Flags::NO_WRAP) || op.is(Properties::WRAPS), || {
         "the wrap flags do not apply to this opcode".into()
     });
+    report.require(!flags.intersects(Flags::LOOP_HINTS) || op == Op::Loop, || {
+        "only a loop takes an unrolling hint".into()
+    });
     report.require(!flags.intersects(Flags::STRICT) || op.is_float(), || {
         "the float flags do not apply to this opcode".into()
     });

@@ -1,6 +1,6 @@
-//! Unrolls fully the loops that run a known number of times, if they are small or index private memory.
+//! Unrolls fully the loops that run a known number of times, if they are small, ask for it, or index private memory.
 
-use treepie_ir::{Eval, Op, Space, Value};
+use treepie_ir::{Eval, Flags, Op, Space, Value};
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
@@ -9,6 +9,8 @@ use crate::rewriter::Rewriter;
 const MAX_TRIPS: u64 = 256;
 /// The instructions that any loop may unroll to.
 const SMALL: u64 = 256;
+/// The instructions that a loop may unroll to if its author asks for it.
+const ASKED: u64 = 4096;
 /// The instructions that a loop may unroll to if that can move an array into registers.
 const LARGE: u64 = 24_000;
 /// No loop is unrolled in a function that has grown to this size.
@@ -60,7 +62,12 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
             Op::Loop => starts.push(size),
             Op::End if unit[scope].op == Op::Loop => {
                 let body = size - starts.pop().expect("the loop is open");
-                let budget = if indexing[scope.index()] { LARGE } else { SMALL };
+                let budget = match unit[scope].flags {
+                    Flags::ROLLED => 0,
+                    _ if indexing[scope.index()] => LARGE,
+                    Flags::UNROLL => ASKED,
+                    _ => SMALL,
+                };
                 let budget = budget.min(MAX_FUNCTION.saturating_sub(size + unit.inst_count() as u64));
                 let trips = trip_count(unit, scope, (budget / body.max(1)).clamp(1, MAX_TRIPS), &mut known);
                 planned[scope.index()] = trips.map(|trips| trips as u16);
