@@ -5,9 +5,12 @@ use std::cell::Cell;
 use treepie_ir::{Function, FunctionId, Module, validate_function};
 use treepie_launch::Signature;
 
+use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
 use crate::lower::{fuse, layout, legalise, memory};
-use crate::passes::{flatten, if_convert, inline, promote, spaces, specialise, unroll};
+use crate::passes::{
+    bounds, flatten, forward, if_convert, inline, motion, promote, rotate, spaces, specialise, unroll,
+};
 use crate::rewriter::Rewriter;
 use crate::{Error, Optimiser, Target};
 
@@ -37,6 +40,11 @@ passes! {
     FLATTEN "flatten" flatten::run, "Gives control flow its plainest shape";
     IF_CONVERT "if-convert" if_convert::run, "Turns short branches into selects";
     UNROLL "unroll" unroll::run, "Unrolls loops that run a known number of times";
+    FORWARD "forward" forward::run, "Replaces loads of what is already at hand";
+    BOUNDS "bounds" bounds::run, "Folds and narrows integer arithmetic by its ranges";
+    ROTATE "rotate" rotate::run, "Moves loops' tests to their bottom";
+    HOIST "hoist" motion::hoist, "Moves what a loop does not change out of it";
+    SINK "sink" motion::sink, "Moves instructions into the only arm that uses them";
     LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
     MEMORY "memory" memory::run, "Merges and splits accesses, and folds constants into displacements";
     FUSE "fuse" fuse::run, "Fuses multiplies and adds";
@@ -58,10 +66,11 @@ const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, FLATTEN, IF_CONVERT, 
 pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];
 
 /// What a kernel goes through next, when no more of its indices will become known.
-pub const FINISH: &[Step] = &[Repeat(&[PROMOTE_INDEXED], 2)];
+pub const FINISH: &[Step] =
+    &[Once(PROMOTE_INDEXED), Once(FORWARD), Once(BOUNDS), Once(ROTATE), Repeat(&[FLATTEN, IF_CONVERT], 3)];
 
 pub const LOWER: &[Step] =
-    &[Once(LAYOUT), Once(MEMORY), Once(FUSE), Once(EXPAND), Repeat(&[LEGALISE], 32), Once(COMPACT)];
+    &[Once(LAYOUT), Once(MEMORY), Once(FUSE), Once(EXPAND), Repeat(&[LEGALISE], 32), Once(HOIST), Once(SINK)];
 
 /// What a pass knows besides its function.
 pub struct Context<'a> {
@@ -79,8 +88,12 @@ impl Context<'_> {
         self.target.expect("lowering has a target")
     }
 
-    pub fn subgroup_size(&self) -> Option<u32> {
-        self.target.and_then(|target| target.subgroup_size)
+    pub fn sizes(&self) -> Sizes {
+        let required = self.signature.and_then(|signature| signature.required_subgroup_size);
+        Sizes {
+            local: self.signature.and_then(|signature| signature.required_local_size),
+            subgroup: self.target.and_then(|target| target.subgroup_size).or(required),
+        }
     }
 
     pub fn callee(&self, id: FunctionId) -> Result<&Unit, Error> {

@@ -2,5 +2,7 @@
 
 pub mod alias;
 pub mod divergence;
+pub mod pressure;
+pub mod ranges;
 pub mod sites;
 pub mod unit;

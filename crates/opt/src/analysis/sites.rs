@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use treepie_ir::{Access, Flags, Op, Space, Value, mask, sign_extend};
+use treepie_ir::{Access, Attr, Flags, Op, Space, Value, mask, sign_extend};
 
 use super::unit::Unit;
 
@@ -124,6 +124,14 @@ pub struct Site {
     pub start: i64,
     /// A power of two that divides the rest of the address.
     pub family_align: u32,
+    /// The global or variable that it is in, if that is plain to see.
+    object: Option<Attr>,
+}
+
+impl Site {
+    pub fn may_share_object(&self, other: &Self) -> bool {
+        self.object.zip(other.object).is_none_or(|(a, b)| a == b)
+    }
 }
 
 pub struct Sites {
@@ -139,9 +147,13 @@ impl Sites {
             let Some(access) = unit.access(inst) else { continue };
             let (family, start) = split(unit, inst, access);
             let scales = family.base.iter().chain(&family.offset).fold(1 << 15, |all, term| all | term.2);
+            let is_object = |&&(term, _, scale): &&(Value, Extension, u64)| {
+                scale == 1 && matches!(unit.op(term), Some(Op::GlobalAddress | Op::VariableAddress))
+            };
+            let object = family.base.iter().find(is_object).map(|term| unit.attr(term.0));
             let count = families.len();
             let family = *families.entry(family).or_insert(count);
-            sites.insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros() });
+            sites.insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros(), object });
         }
         Self { sites, family_count: families.len() }
     }

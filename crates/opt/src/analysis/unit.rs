@@ -137,6 +137,21 @@ impl Unit {
         self.ty(if self[inst].op == Op::Store { self.args(inst)[2] } else { inst })
     }
 
+    /// The components that a load reads or a store writes.
+    pub fn accessed_components(&self, inst: Value) -> impl Iterator<Item = u32> + use<> {
+        let mask =
+            self.access(inst).filter(|_| self[inst].op == Op::Store).map_or(u16::MAX, |a| a.write_mask);
+        (0..self.accessed_type(inst).components()).filter(move |at| mask >> at & 1 != 0)
+    }
+
+    /// For an `if` of which just one arm goes on after the `end`, the condition that picks that arm.
+    pub fn exit_test(&self, inst: Value) -> Option<bool> {
+        let arms =
+            (self[inst].op == Op::If && self.is_live(inst)).then(|| [inst, self.scopes.arm_end(inst)])?;
+        let [first, second] = arms.map(|arm| self.falls_out(inst, arm));
+        (first != second).then_some(first)
+    }
+
     /// Whether a lane that starts the arm which `marker` opens may go on after the `end` of its `scope`.
     pub fn falls_out(&self, scope: Value, marker: Value) -> bool {
         self.breaks(scope).any(|jump| marker < jump && jump < self.scopes.arm_end(marker))

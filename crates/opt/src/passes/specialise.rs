@@ -2,6 +2,7 @@
 
 use treepie_ir::{Attr, Op, Space, SystemValue, Value};
 
+use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
@@ -29,15 +30,15 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
 }
 
 fn system_value(context: &Context, value: SystemValue, dimension: usize) -> Option<u32> {
-    let local_size = context.signature?.required_local_size;
+    let Sizes { local: local_size, subgroup } = context.sizes();
     match value {
-        SystemValue::SubgroupSize => context.subgroup_size(),
+        SystemValue::SubgroupSize => subgroup,
         SystemValue::EnqueuedLocalSize => Some(local_size?[dimension]),
         SystemValue::LocalSize => (local_size?[dimension] == 1).then_some(1),
         SystemValue::LocalId => (local_size?[dimension] == 1).then_some(0),
         SystemValue::SubgroupId => {
             let items = local_size?.iter().fold(1, |product: u32, &size| product.saturating_mul(size));
-            (items <= context.subgroup_size()?).then_some(0)
+            (items <= subgroup?).then_some(0)
         }
         _ => None,
     }

@@ -192,7 +192,7 @@ impl Promotion<'_> {
                 let index = self.index(inst, offsets[0]);
                 self.r.b.alu_imm(Op::Ieq, index, offset.abs_diff(offsets[0]))
             });
-            for component in slices::accessed_components(self.r.from, inst) {
+            for component in self.r.from.accessed_components(inst) {
                 let part = Part {
                     offset: offset + i64::from(component * size),
                     value: self.r.b.extract(value, component),

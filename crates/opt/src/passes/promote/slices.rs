@@ -53,12 +53,6 @@ pub struct Cells<'a> {
     of_variable: Vec<Option<Range<usize>>>,
 }
 
-/// The components that a load reads or a store writes.
-pub fn accessed_components(unit: &Unit, inst: Value) -> impl Iterator<Item = u32> + use<> {
-    let mask = unit.access(inst).filter(|_| unit[inst].op == Op::Store).map_or(u16::MAX, |a| a.write_mask);
-    (0..unit.accessed_type(inst).components()).filter(move |at| mask >> at & 1 != 0)
-}
-
 /// How many low bits of a value are sure to be zero, judging by a few instructions.
 fn trailing_zeros(unit: &Unit, value: Value, depth: u32) -> u32 {
     let operand = |at| trailing_zeros(unit, unit.operand(value, at), depth - 1);
@@ -149,7 +143,7 @@ impl<'a> Cells<'a> {
     pub fn offsets(&self, inst: Value, place: Place) -> SmallVec<[i64; 4]> {
         let variable = self.unit.variables[place.variable.index()];
         let element = self.unit.accessed_type(inst).element().bytes();
-        let extent = accessed_components(self.unit, inst).last().map_or(0, |last| (last + 1) * element);
+        let extent = self.unit.accessed_components(inst).last().map_or(0, |last| (last + 1) * element);
         let last = i64::from(variable.size) - i64::from(extent);
         let align = self.unit.access(inst).map_or(1, |access| variable.align.min(access.align.into()));
         let (first, step) = match place.step {
@@ -179,7 +173,7 @@ impl<'a> Cells<'a> {
     fn for_each_scalar(&self, inst: Value, place: Place, mut visit: impl FnMut(i64, u32)) {
         let size = self.unit.accessed_type(inst).element().bytes();
         for offset in self.offsets(inst, place) {
-            accessed_components(self.unit, inst).for_each(|at| visit(offset + i64::from(at * size), size));
+            self.unit.accessed_components(inst).for_each(|at| visit(offset + i64::from(at * size), size));
         }
     }
 
@@ -215,7 +209,7 @@ impl<'a> Cells<'a> {
             if let Some(access) = unit.access(inst) {
                 place.offset = place.offset.wrapping_add(access.displacement);
                 let choices = if place.step == 0 { 0 } else { self.offsets(inst, place).len() };
-                let selects = choices * accessed_components(unit, inst).count();
+                let selects = choices * unit.accessed_components(inst).count();
                 let usage = &mut usages[place.variable.index()];
                 usage.is_read |= op == Op::Load;
                 usage.needs_memory |=

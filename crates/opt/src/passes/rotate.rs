@@ -1,0 +1,83 @@
+//! Moves a loop's test from its top to its bottom, with a copy before the loop.
+//!
+//! Each trip then takes one jump instead of two, and what the body starts with is sure to run, so its loads can be
+//! hoisted.
+
+use treepie_ir::{Op, Value};
+
+use crate::analysis::unit::Unit;
+use crate::pipeline::{Context, Outcome};
+use crate::rewriter::Rewriter;
+
+/// The most instructions up to the end of the test, which are copied.
+const MAX_HEAD: usize = 20;
+
+pub fn run(unit: &Unit, _: &Context) -> Outcome {
+    if !unit.live_insts().any(|inst| top_test(unit, inst).is_some()) {
+        return Ok(None);
+    }
+    let mut r = Rewriter::new(unit);
+    let mut guards = Vec::new();
+    while let Some(inst) = r.advance() {
+        let op = unit[inst].op;
+        let scope = if matches!(op, Op::Continue | Op::End) { unit.scopes.parent(inst) } else { inst };
+        let Some(test) = top_test(unit, scope) else {
+            r.copy(inst);
+            continue;
+        };
+        if op == Op::End {
+            let results = r.b.end();
+            r.b.break_to(guards.pop().expect("the loop has a guard"), &results);
+            r.copy(inst);
+            continue;
+        }
+        if op == Op::Loop {
+            let guard = r.b.begin_block();
+            r.redirect(scope, guard);
+            guards.push(guard);
+        }
+        let carried = r.passed(inst);
+        r.bind_phis(scope, &carried);
+        copy_range(&mut r, scope, unit.scopes.end(test));
+        if op == Op::Loop {
+            let (label, phis) = r.b.begin_loop(&carried);
+            r.redirect(scope, label);
+            r.bind_phis(scope, &phis);
+            // The body may use what the head computes. The rest of this copy dies.
+            copy_range(&mut r, scope, Value::at(test.index() - 1));
+            r.go_after(unit.scopes.end(test));
+        } else {
+            r.b.continue_loop(&carried);
+        }
+    }
+    Ok(Some(r.finish()))
+}
+
+fn copy_range(r: &mut Rewriter, after: Value, last: Value) {
+    for inst in (after.index() + 1..=last.index()).map(Value::at) {
+        if r.from.is_live(inst) && r.from[inst].op != Op::Phi {
+            r.stand_at(inst);
+            r.copy(inst);
+        }
+    }
+}
+
+/// The test that a loop starts with, if it is short and the loop does not end with one already.
+fn top_test(unit: &Unit, scope: Value) -> Option<Value> {
+    let back_edge = (unit[scope].op == Op::Loop).then(|| unit.back_edge(scope))??;
+    let is_work = |&inst: &Value| unit.is_live(inst) && unit[inst].op != Op::Phi;
+    let is_repeatable =
+        |inst: Value| unit[inst].op.is_pure() || unit[inst].op == Op::Load && !unit.has_effect(inst);
+    let test = unit.arm(scope).filter(is_work).take(MAX_HEAD).find(|&inst| !is_repeatable(inst))?;
+    let end = unit.exit_test(test).map(|_| unit.scopes.end(test))?;
+    let is_short = (scope.index()..end.index()).map(Value::at).filter(is_work).nth(MAX_HEAD).is_none();
+    let only_leaves = (test.index()..end.index())
+        .map(Value::at)
+        .filter(is_work)
+        .skip(1)
+        .all(|inst| is_repeatable(inst) || matches!(unit[inst].op, Op::Else | Op::Break));
+    let last = (end.index()..back_edge.index()).map(Value::at).rfind(is_work)?;
+    let ends_with_test = unit[last].op == Op::End && unit.exit_test(unit.scopes.parent(last)).is_some();
+    (is_short && only_leaves && !ends_with_test && unit.phis(end).all(|phi| !unit.is_live(phi)))
+        .then_some(test)
+}
