@@ -12,11 +12,23 @@ pub struct Options {
     pub verbatim: bool,
     /// The size that a shader gets if it can see its subgroup: the target's advertised one, or the user's choice.
     pub subgroup_size: u32,
+    /// The length of each descriptor array that the shader declares without one, by (set, binding).
+    pub descriptor_counts: Vec<((u32, u32), u32)>,
+    /// Division and square root are correctly rounded at every width.
+    pub exact_division: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { kernel: None, specialisation: Vec::new(), robust: false, verbatim: false, subgroup_size: 32 }
+        Self {
+            kernel: None,
+            specialisation: Vec::new(),
+            robust: false,
+            verbatim: false,
+            subgroup_size: 32,
+            descriptor_counts: Vec::new(),
+            exact_division: false,
+        }
     }
 }
 

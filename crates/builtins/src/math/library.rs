@@ -31,7 +31,7 @@ pub(crate) enum Tier {
 }
 
 /// The large builtins and the tables that one module has so far.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Library {
     functions: FxHashMap<(Builtin, u32), FunctionId>,
     pub(super) tables: FxHashMap<u32, GlobalId>,

@@ -13,6 +13,7 @@ pub fn read(name: &str, bytes: &[u8], options: &Options) -> Result<Read> {
         robust: options.robust,
         verbatim: options.target == Target::Ir && !options.optimize,
         subgroup_size: options.subgroup_size(),
+        ..treepie_spirv::Options::default()
     };
     let explain = |error| explain(name, &error);
     let Reading { module, refused } = treepie_spirv::read_each(bytes, &reader).map_err(explain)?;

@@ -1,0 +1,286 @@
+//! Loads and stores, through every kind of pointer.
+
+use spirv::{MemoryAccess, Scope};
+use treepie_ir::{self as ir, Access, Address, LocalId, Space, Type, Value};
+
+use super::pointer::{Root, common_power};
+use super::{Parts, Pointer, Reader};
+use crate::binary::Id;
+use crate::error::{Result, bail, ensure};
+use crate::types::{Run, Storage, Ty};
+
+/// A larger null is stored by a loop.
+const MAX_UNROLLED_NULL: u32 = 256;
+
+/// An instruction's memory operands.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Manner {
+    pub align: Option<u32>,
+    pub volatile: bool,
+}
+
+impl Reader<'_> {
+    /// Reads one set of memory operands off the front of `words`.
+    pub(super) fn manner(&mut self, words: &mut &[u32]) -> Result<Option<Manner>> {
+        let Some(&mask) = words.split_off_first() else { return Ok(None) };
+        let mask = MemoryAccess::from_bits_retain(mask);
+        let mut take = |flag| mask.contains(flag).then(|| words.split_off_first().copied().unwrap_or(0));
+        let align = take(MemoryAccess::ALIGNED).filter(|align| align.is_power_of_two());
+        let mut volatile = mask.contains(MemoryAccess::VOLATILE);
+        // Within a work-group, barriers and fences are enough to make plain accesses visible.
+        for scope in [MemoryAccess::MAKE_POINTER_AVAILABLE, MemoryAccess::MAKE_POINTER_VISIBLE]
+            .map(take)
+            .into_iter()
+            .flatten()
+        {
+            let scope = Scope::from_u32(self.literal(scope)? as u32);
+            volatile |= !matches!(scope, Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation));
+        }
+        Ok(Some(Manner { align, volatile }))
+    }
+
+    /// The access to a whole object of type `ty`. An address is aligned for its type unless the instruction says how.
+    pub(super) fn access(&self, pointer: &Pointer, ty: Ty, manner: Option<Manner>) -> Access {
+        let Manner { align, volatile } = manner.unwrap_or_default();
+        let info = &self.types[ty];
+        let natural = if self.binary.physical {
+            info.align
+        } else {
+            info.scalar.map_or(1, |scalar| scalar.ty().bytes())
+        };
+        self.access_aligned(pointer, align.unwrap_or(natural), volatile)
+    }
+
+    pub(super) fn access_aligned(&self, pointer: &Pointer, align: u32, volatile: bool) -> Access {
+        let space = if let Root::Memory(space) = pointer.root { space } else { Space::Global };
+        let volatile = (volatile || pointer.facts.volatile) && space != Space::Constant;
+        Access {
+            displacement: pointer.displacement,
+            alias: pointer.facts.alias,
+            volatile,
+            invariant: !volatile && (pointer.facts.invariant || space == Space::Constant),
+            ..Access::new(space, pointer.alignment().max(align))
+        }
+    }
+
+    /// The access to one run of an object. A shader's scalars are always aligned.
+    fn run_access(&self, access: Access, run: Run) -> Access {
+        let access = access.displaced(run.offset as i32);
+        let least = if self.binary.physical { 1 } else { run.ty.element().bytes() as u16 };
+        let is_aligned =
+            self.binary.physical || common_power(least.into(), access.displacement as u32) == least.into();
+        Access { align: if is_aligned { access.align.max(least) } else { access.align }, ..access }
+    }
+
+    pub(super) fn load(&mut self, pointer: Pointer, ty: Ty, manner: Option<Manner>) -> Result<Parts> {
+        if let Root::Locals { .. } = pointer.root {
+            let Some(locals) = self.locals_at(pointer, ty)? else { return self.undefined(ty) };
+            return Ok(locals.map(|local| self.get(LocalId(local))).collect());
+        }
+        let access = self.access(&pointer, ty, manner);
+        let mut parts = Parts::new();
+        for run in self.types.runs(ty, pointer.layout)? {
+            for cell in self.load_run(&pointer, run.ty, self.run_access(access, run))? {
+                parts.push(match run.storage {
+                    Storage::AsIs => cell,
+                    Storage::Bool => self.b.alu_imm(ir::Op::Ine, cell, 0),
+                    Storage::Generic(space) => self.specific_form(space, cell),
+                });
+            }
+        }
+        Ok(parts)
+    }
+
+    /// The components of a vector. The displacement is the access's, not the pointer's.
+    pub(super) fn load_run(&mut self, pointer: &Pointer, ty: Type, access: Access) -> Result<Parts> {
+        let offsets = (0..ty.components())
+            .map(|index| access.displacement.wrapping_add((index * ty.element().bytes()) as i32));
+        match pointer.root {
+            Root::Memory(_) if pointer.facts.is_zero => {
+                Ok(offsets.map(|_| self.b.int(ty.element(), 0)).collect())
+            }
+            Root::Memory(_) | Root::Buffer => self.guarded(pointer, ty, access, |reader, at| {
+                let loaded = reader.b.load(ty, at, access);
+                reader.scatter(loaded)
+            }),
+            Root::Argument(index) => {
+                let size = self.interface.signature.parameters[index as usize].kind.size();
+                let read = |reader: &mut Self, offset| Ok(reader.argument(ty.element(), index, offset));
+                offsets.map(|offset| self.load_by_choice(pointer, ty.element(), offset, size, read)).collect()
+            }
+            Root::Input(builtin, whole) => {
+                ensure!(ty.bits() == whole.bits(), "a built-in variable must be read as its own type");
+                let read = |reader: &mut Self, offset| {
+                    reader.input_component(builtin, offset / ty.element().bytes(), ty.bits())
+                };
+                offsets
+                    .map(|offset| self.load_by_choice(pointer, ty.element(), offset, whole.bytes(), read))
+                    .collect()
+            }
+            Root::Descriptors(_) | Root::Locals { .. } => bail!("this variable cannot be read in this way"),
+        }
+    }
+
+    /// Reads a scalar of an object that has no address, by choosing among all the places that the offset can name.
+    fn load_by_choice(
+        &mut self,
+        pointer: &Pointer,
+        ty: Type,
+        displacement: i32,
+        size: u32,
+        read: impl Fn(&mut Self, u32) -> Result<Value>,
+    ) -> Result<Value> {
+        let known = self.b.constant(pointer.offset).map(|offset| offset as u32);
+        let first = (displacement as u32).wrapping_add(known.unwrap_or(0));
+        let Some(room) = size.checked_sub(first).and_then(|room| room.checked_sub(ty.bytes())) else {
+            return Ok(self.b.int(ty, 0));
+        };
+        let step = pointer.align.max(ty.bytes());
+        let count = if known.is_some() { 1 } else { room.min(pointer.reach) / step + 1 };
+        let candidates = (0..count).map(|at| read(self, first + at * step)).collect::<Result<Parts>>()?;
+        self.check_function_size()?;
+        Ok(self.choose(pointer.offset, count, step, |_, at| candidates[at as usize]))
+    }
+
+    /// A scalar of a kernel's argument, put together from halves if it is not aligned.
+    fn argument(&mut self, ty: Type, index: u32, offset: u32) -> Value {
+        if offset.is_multiple_of(ty.bytes()) {
+            return self.b.argument(ty, index, offset);
+        }
+        let half = Type::scalar(ty.bits() / 2);
+        let [low, high] = [offset, offset + half.bytes()].map(|offset| self.argument(half, index, offset));
+        self.b.join_halves(low, high)
+    }
+
+    /// Makes an access of a `ty`, but where accesses are checked only if it is in bounds. Its results are zero if not.
+    pub(super) fn guarded(
+        &mut self,
+        pointer: &Pointer,
+        ty: Type,
+        access: Access,
+        perform: impl FnOnce(&mut Self, Address) -> Parts,
+    ) -> Result<Parts> {
+        let at = Address { base: pointer.base, offset: pointer.offset };
+        if !self.is_checked(pointer) {
+            return Ok(perform(self, at));
+        }
+        let length = u64::from(access.displacement as u32) + u64::from(ty.bytes()) - 1;
+        let room = self.b.alu_imm(ir::Op::UsubSat, pointer.limit, length.min(u32::MAX.into()));
+        let inside = self.b.ult(pointer.offset, room);
+        let label = self.b.begin_if(inside);
+        let results = perform(self, at);
+        self.b.break_to(label, &results);
+        self.b.begin_else();
+        let zeros: Parts = results.iter().map(|&result| self.b.int(self.b.ty(result), 0)).collect();
+        self.b.break_to(label, &zeros);
+        Ok(self.b.end())
+    }
+
+    /// Stores the value of an id.
+    pub(super) fn store_id(&mut self, pointer: Pointer, id: Id, manner: Option<Manner>) -> Result<()> {
+        let ty = self.types.pointee(pointer.ty)?;
+        if pointer.facts.is_table {
+            return Ok(());
+        }
+        if self.types[ty].leaves > MAX_UNROLLED_NULL
+            && matches!(pointer.root, Root::Memory(_))
+            && self.is_null(id)
+        {
+            let size = self.b.u32(self.types[ty].size);
+            let align = self.access(&pointer, ty, manner).align.into();
+            return self.copy_bytes(
+                pointer,
+                None,
+                size,
+                Manner { align: Some(align), ..manner.unwrap_or_default() },
+            );
+        }
+        let parts = self.parts(id)?;
+        self.store(pointer, ty, &parts, manner)
+    }
+
+    pub(super) fn store(
+        &mut self,
+        pointer: Pointer,
+        ty: Ty,
+        parts: &[Value],
+        manner: Option<Manner>,
+    ) -> Result<()> {
+        self.check_parts(ty, parts)?;
+        if let Root::Locals { set_once, .. } = pointer.root {
+            for (local, &part) in self.locals_at(pointer, ty)?.into_iter().flatten().zip(parts) {
+                self.set(LocalId(local), part, set_once);
+            }
+            return Ok(());
+        }
+        let access = self.access(&pointer, ty, manner);
+        let mut parts = parts.iter();
+        for run in self.types.runs(ty, pointer.layout)? {
+            let cell = |&part| match run.storage {
+                Storage::AsIs => part,
+                Storage::Bool => self.b.resize_unsigned(part, run.ty.bits()),
+                Storage::Generic(space) => self.generic_form(space, part),
+            };
+            let cells: Parts = parts.by_ref().take(run.ty.components() as usize).map(cell).collect();
+            self.store_run(&pointer, &cells, self.run_access(access, run))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_writable(pointer: &Pointer) -> Result<()> {
+        let is_memory = matches!(pointer.root, Root::Memory(_) | Root::Buffer);
+        ensure!(
+            is_memory && !matches!(pointer.root, Root::Memory(Space::Constant)),
+            "this memory cannot be written"
+        );
+        Ok(())
+    }
+
+    pub(super) fn store_run(&mut self, pointer: &Pointer, cells: &[Value], access: Access) -> Result<()> {
+        Self::check_writable(pointer)?;
+        let value = self.vector(cells)?;
+        let store = |reader: &mut Self, at| {
+            reader.b.store(at, value, Access { invariant: false, ..access });
+            Parts::new()
+        };
+        self.guarded(pointer, self.b.ty(value), access, store).map(drop)
+    }
+
+    /// The numbers of the locals that hold a `ty` at the pointer. There are none if an index was out of range.
+    fn locals_at(&self, pointer: Pointer, ty: Ty) -> Result<Option<std::ops::Range<u32>>> {
+        let Root::Locals { first, count, .. } = pointer.root else { return Ok(None) };
+        let leaves = self.types.leaves(ty)?;
+        let all = &self.b.locals[first.index()..][..count as usize];
+        let start = pointer.displacement as u32;
+        let fits = all.get(start as usize..).is_some_and(|rest| rest.starts_with(&leaves));
+        Ok(fits.then(|| first.0 + start..first.0 + start + leaves.len() as u32))
+    }
+
+    /// Reads a local, unless its value is still known.
+    fn get(&mut self, local: LocalId) -> Value {
+        match self.body.known.get(local.index()) {
+            Some(&(value, until)) if until >= self.clock => value,
+            _ => {
+                let value = self.b.get(local);
+                self.remember(local, value, self.clock);
+                value
+            }
+        }
+    }
+
+    fn set(&mut self, local: LocalId, value: Value, set_once: bool) {
+        self.remember(local, value, if set_once { self.body.until } else { self.clock });
+        let is_always_known = set_once
+            && self.clock == self.body.start
+            && self.body.until == self.body.end
+            && !self.body.is_prologue;
+        if !is_always_known {
+            self.b.set(local, value);
+        }
+    }
+
+    fn remember(&mut self, local: LocalId, value: Value, until: u32) {
+        self.body.known.resize(self.b.locals.len(), (value, 0));
+        self.body.known[local.index()] = (value, until);
+    }
+}
