@@ -9,7 +9,7 @@ use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
 use crate::lower::{fuse, layout, legalise, memory};
 use crate::passes::{
-    bounds, flatten, forward, if_convert, inline, motion, promote, rotate, spaces, specialise, unroll,
+    bounds, flatten, forward, if_convert, inline, motion, promote, rotate, spaces, specialise, thread, unroll,
 };
 use crate::rewriter::Rewriter;
 use crate::{Error, Optimiser, Target};
@@ -37,6 +37,7 @@ passes! {
     INLINE "inline" inline::run, "Replaces each call with its optimised callee";
     SPECIALISE "specialise" specialise::run, "Folds required sizes and loads from constant tables";
     SPACES "spaces" spaces::run, "Finds the spaces of generic pointers";
+    THREAD "thread" thread::run, "Sends breaks straight to where their constants lead";
     FLATTEN "flatten" flatten::run, "Gives control flow its plainest shape";
     IF_CONVERT "if-convert" if_convert::run, "Turns short branches into selects";
     UNROLL "unroll" unroll::run, "Unrolls loops that run a known number of times";
@@ -60,7 +61,7 @@ pub enum Step {
 }
 use Step::{Once, Repeat};
 
-const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, FLATTEN, IF_CONVERT, UNROLL], 12);
+const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, THREAD, FLATTEN, IF_CONVERT, UNROLL], 12);
 
 /// What every function goes through, callees before their callers.
 pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use treepie_ir::{Function, Op, Scopes, Type, Value};
+use treepie_ir::{Eval, Function, Op, Scopes, Type, Value};
 
 /// Ends a list of jumps. No jump is the first instruction.
 const NO_JUMP: Value = Value::ENTRY;
@@ -84,6 +84,19 @@ impl Unit {
         }
     }
 
+    /// The result of a scalar ALU instruction, if all its operands are `known`.
+    pub fn evaluate(&self, inst: Value, known: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+        let (op, mut operands) = (self[inst].op, [0; Op::MAX_ALU_INPUTS]);
+        for (bits, operand) in operands.iter_mut().zip(self.operands(inst)) {
+            *bits = known(operand)?;
+        }
+        let bits = self.ty(self.args(inst)[op.sizing_input()]).bits();
+        Some(op.evaluate(
+            &Eval { bits, result_bits: self[inst].ty.bits(), mode: self.float_mode, attr: self.attr(inst) },
+            operands,
+        ))
+    }
+
     /// The breaks that leave a scope, last first.
     pub fn breaks(&self, scope: Value) -> impl Iterator<Item = Value> {
         let next = |&from: &Value| Some(self.link[from.index()]).filter(|&jump| jump != NO_JUMP);
@@ -142,6 +155,12 @@ impl Unit {
         let mask =
             self.access(inst).filter(|_| self[inst].op == Op::Store).map_or(u16::MAX, |a| a.write_mask);
         (0..self.accessed_type(inst).components()).filter(move |at| mask >> at & 1 != 0)
+    }
+
+    /// Whether the arm that `marker` opens does nothing but leave its own scope.
+    pub fn is_empty_arm(&self, marker: Value) -> bool {
+        let first = self.arm(marker).find(|&inst| self.is_live(inst));
+        first.is_some_and(|inst| self.target(inst) == Some(self.scopes.parent(inst)))
     }
 
     /// For an `if` of which just one arm goes on after the `end`, the condition that picks that arm.

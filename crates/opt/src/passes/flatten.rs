@@ -3,7 +3,7 @@
 //! An `if` is *one-sided* when one arm, the leaving one, never reaches its `end`. If that arm goes where the code
 //! after the `if` goes too, that code moves into the other arm, which makes an if-else. Otherwise the other arm moves
 //! out, which leaves `if c { … break }`. A loop whose exits all go past its `end` takes over the nearest of them.
-//! A block starts as late as it can, which shows a loop's test at the top of the loop's own arm.
+//! An empty arm comes second. A block starts as late as it can, which shows a loop's test at the top of the loop's own arm.
 
 use rustc_hash::FxHashMap;
 use treepie_ir::{Label, Op, Value};
@@ -21,6 +21,8 @@ struct Plan {
     arms: [Value; 2],
     /// The scope whose breaks this one takes over, from its start to the end of the arm around it.
     adopts: Option<Value>,
+    /// Both arms reach the `end`, and only change places.
+    swaps: bool,
 }
 
 struct Adoption {
@@ -51,7 +53,7 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
             r.redirect(around, block);
         }
         let scope = if matches!(op, Op::Else | Op::End) { unit.scopes.parent(inst) } else { inst };
-        let Some(Plan { arms: [leaving, staying], adopts }) = plans[scope.index()] else {
+        let Some(Plan { arms: [leaving, staying], adopts, swaps }) = plans[scope.index()] else {
             r.copy(inst);
             continue;
         };
@@ -63,18 +65,22 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
                 let condition = r.arg(inst, 0);
                 let condition = if leaving == inst { condition } else { r.b.not(condition) };
                 r.go_after(leaving);
-                (r.b.begin_if(condition), unit.scopes.arm_end(unit.arm_around(inst)))
+                let label = r.b.begin_if(condition);
+                r.redirect(scope, label);
+                (label, unit.scopes.arm_end(unit.arm_around(inst)))
             };
             adoptions.extend(adopts.map(|scope| Adoption { scope, label: r.redirect(scope, label), until }));
         } else if unit[scope].op == Op::Loop {
             // Its adoption has closed it.
         } else if inst == unit.scopes.arm_end(leaving) {
             r.b.begin_else();
-            if adopts.is_none() {
-                r.b.end();
+            if !swaps {
+                if adopts.is_none() {
+                    r.b.end();
+                }
+                let block = r.b.begin_block();
+                r.redirect(scope, block);
             }
-            let block = r.b.begin_block();
-            r.redirect(scope, block);
             r.go_after(staying);
         } else {
             let end = unit.scopes.end(scope);
@@ -133,7 +139,8 @@ fn plan(unit: &Unit) -> Vec<Option<Plan>> {
         if unit[marker].op == Op::Loop && unit.breaks(marker).next().is_none() {
             let inside = (marker.index()..tail.index() + 1).map(Value::at).filter(|&inst| unit.is_live(inst));
             let nearest = inside.filter_map(|inst| unit.target(inst)).filter(|&to| to < marker).max();
-            plans[marker.index()] = nearest.map(|_| Plan { arms: [marker; 2], adopts: nearest });
+            plans[marker.index()] =
+                nearest.map(|_| Plan { arms: [marker; 2], adopts: nearest, swaps: false });
         }
     }
     for scope in unit.live_insts().filter(|&inst| unit[inst].op == Op::If) {
@@ -147,7 +154,10 @@ fn plan_if(unit: &Unit, goals: &[Option<Value>], scope: Value) -> Option<Plan> {
     let goal = |marker: Value| goals[marker.index()];
     let falls_out = [first, second].map(|arm| unit.falls_out(scope, arm));
     let [leaving, staying] = match falls_out {
-        [true, true] => return None,
+        [true, true] => {
+            let swaps = unit.is_empty_arm(first) && !unit.is_empty_arm(second);
+            return swaps.then_some(Plan { arms: [second, first], adopts: None, swaps });
+        }
         [true, false] => [second, first],
         [false, false] if goal(first) > goal(second) => [second, first],
         [false, _] => [first, second],
@@ -157,8 +167,11 @@ fn plan_if(unit: &Unit, goals: &[Option<Value>], scope: Value) -> Option<Plan> {
     let adopts = onward
         .filter(|_| onward == goal(leaving) && (falls_out == [false; 2] || onward.iter().all(few_exits)));
     let stays_empty = falls_out != [false; 2]
-        && unit.arm(staying).filter(|&inst| unit.is_live(inst)).count() == 1
+        && unit.is_empty_arm(staying)
         && unit.phis(unit.scopes.end(scope)).all(|phi| !unit.is_live(phi));
-    (adopts.is_some() || !stays_empty || leaving == second)
-        .then_some(Plan { arms: [leaving, staying], adopts })
+    (adopts.is_some() || !stays_empty || leaving == second).then_some(Plan {
+        arms: [leaving, staying],
+        adopts,
+        swaps: false,
+    })
 }

@@ -55,21 +55,16 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
             (Plan::Guarded { outer }, Op::If) => {
                 let [entered, taken] = [outer, inst].map(|scope| {
                     let condition = r.arg(scope, 0);
-                    if is_empty(unit, scope, scope) { r.b.not(condition) } else { condition }
+                    if unit.is_empty_arm(scope) { r.b.not(condition) } else { condition }
                 });
                 let both = r.b.and(entered, taken);
-                let condition = if is_empty(unit, inst, inst) { r.b.not(both) } else { both };
+                let condition = if unit.is_empty_arm(inst) { r.b.not(both) } else { both };
                 r.copier.copy_with(&mut r.b, inst, &[condition]);
             }
             _ => r.copy(inst),
         }
     }
     Ok(Some(r.finish()))
-}
-
-/// Whether the arm that `marker` opens does nothing but leave its `scope`.
-fn is_empty(unit: &Unit, scope: Value, marker: Value) -> bool {
-    unit.arm(marker).find(|&inst| unit.is_live(inst)).is_some_and(|inst| unit.target(inst) == Some(scope))
 }
 
 /// The instructions that it takes to run a pure one, roughly.
@@ -100,9 +95,9 @@ fn plan(unit: &Unit, plans: &mut [Plan], scope: Value) -> Option<()> {
             work += match (unit[inst].op, plans[inst.index()]) {
                 (Op::Phi, _) => 0,
                 (Op::If, Plan::Convert { cost }) => cost,
-                (Op::If, _) if inner.is_none() && is_empty(unit, scope, arms[1 - side]) => {
+                (Op::If, _) if inner.is_none() && unit.is_empty_arm(arms[1 - side]) => {
                     let has_empty_arm =
-                        [inst, unit.scopes.arm_end(inst)].iter().any(|&arm| is_empty(unit, inst, arm));
+                        [inst, unit.scopes.arm_end(inst)].iter().any(|&arm| unit.is_empty_arm(arm));
                     inner = Some(has_empty_arm.then_some(inst)?);
                     1
                 }

@@ -10,4 +10,5 @@ pub mod promote;
 pub mod rotate;
 pub mod spaces;
 pub mod specialise;
+pub mod thread;
 pub mod unroll;

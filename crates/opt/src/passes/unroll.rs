@@ -1,6 +1,6 @@
 //! Unrolls fully the loops that run a known number of times, if they are small, ask for it, or index private memory.
 
-use treepie_ir::{Eval, Flags, Op, Space, Value};
+use treepie_ir::{Flags, Op, Space, Value};
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
@@ -148,21 +148,11 @@ fn trip_count(unit: &Unit, scope: Value, limit: u64, known: &mut [Option<u64>]) 
     for trips in 0..=limit {
         unit.phis(scope).zip(&state).for_each(|(phi, &bits)| known[phi.index()] = bits);
         for &inst in &steps {
-            let mut operands = [0; Op::MAX_ALU_INPUTS];
-            let mut pairs = operands.iter_mut().zip(unit.operands(inst));
-            let is_known =
-                pairs.all(|(slot, operand)| value(known, operand).map(|bits| *slot = bits).is_some());
             let op = unit[inst].op;
-            known[inst.index()] = is_known.then(|| {
-                let bits = unit.ty(unit.args(inst)[op.sizing_input()]).bits();
-                let eval = Eval {
-                    bits,
-                    result_bits: unit[inst].ty.bits(),
-                    mode: unit.float_mode,
-                    attr: unit.attr(inst),
-                };
-                if op == Op::If { operands[0] } else { op.evaluate(&eval, operands) }
-            });
+            known[inst.index()] = match op {
+                Op::If => value(known, unit.operand(inst, 0)),
+                _ => unit.evaluate(inst, |operand| value(known, operand)),
+            };
             if let (Op::If, Some(condition)) = (op, known[inst.index()])
                 && !unit.falls_out(inst, if condition != 0 { inst } else { unit.scopes.arm_end(inst) })
             {

@@ -120,6 +120,13 @@ impl Plan {
             if open.len() == MAX_OPEN_GROUPS {
                 open.remove(0);
             }
+            // The stores of an open group may yet move down past this place.
+            let stores = open
+                .iter()
+                .map(|&group| &self.groups[group])
+                .filter(|group| (group.op, group.family) == (Op::Store, site.family));
+            let overwritten =
+                stores.flat_map(|group| &group.pieces).map(|piece| piece.start..piece.end).collect();
             open.push(self.groups.len());
             self.groups.push(Group {
                 op,
@@ -127,7 +134,7 @@ impl Plan {
                 access,
                 aligned: (site.family_align, 0),
                 pieces: Vec::new(),
-                overwritten: Vec::new(),
+                overwritten,
                 transfers: Vec::new(),
                 loaded: Vec::new(),
             });
