@@ -1,7 +1,7 @@
 //! A call of `printf`, as code that appends a record to the buffer which [`treepie_launch::printf`] describes.
 
 use treepie_ir::{Access, Address, AtomicOp, Attr, Builder, Conversion, Format, Global, Module, Op, Order};
-use treepie_ir::{Space, SystemValue, Type, Value};
+use treepie_ir::{Pointer, Space, SystemValue, Type, Value};
 pub use treepie_launch::printf::Element;
 use treepie_launch::printf::{BUFFER_BYTES, END, Tag, WORD_BYTES, conversions};
 
@@ -43,10 +43,15 @@ fn literal(b: &Builder, module: &Module, address: Value) -> Option<Vec<u8>> {
     Some(data.copied().skip(offset as usize).take_while(|&byte| byte != 0).chain([0]).collect())
 }
 
-/// The address of a copy of some text that only the host reads.
+/// The address of a copy of some text that only the host reads. The loader supplies it, through a pointer.
 fn host_copy(b: &mut Builder, module: &mut Module, text: Vec<u8>) -> Value {
-    let global = module.add_global(Global::host_text(text));
-    b.global_address(global, Space::Constant)
+    let pointers = vec![Pointer { offset: 0, target: module.add_global(Global::host_text(text)), addend: 0 }];
+    let (space, size) = (Space::Constant, Type::B64.bytes());
+    let holder =
+        Global { name: "treepie.printf".into(), space, size, align: size, data: Vec::new(), pointers };
+    let base = b.global_address(module.add_global(holder), space);
+    let at = b.address(base);
+    b.load(Type::B64, at, Access::new(space, size))
 }
 
 /// Adds an argument's words to a record.

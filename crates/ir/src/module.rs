@@ -39,7 +39,8 @@ pub struct Global {
 impl Global {
     const HOST_TEXT: &str = "treepie.host_text";
 
-    /// A string of `printf`, with its final zero. A kernel passes on its address and never reads it.
+    /// A string of `printf`, with its final zero. A kernel takes its address from a pointer in another
+    /// global, passes that on, and never reads it.
     pub fn host_text(data: Vec<u8>) -> Self {
         let (name, size) = (Self::HOST_TEXT.to_owned(), data.len() as u32);
         Self { name, space: Space::Constant, size, align: 1, data, pointers: Vec::new() }

@@ -8,6 +8,8 @@ pub struct Relocation {
     pub offset: u32,
     pub target: Space,
     pub addend: i64,
+    /// The address is that of [text for the host](crate::Global::host_text).
+    pub to_host_text: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,7 @@ impl Segments {
                     offset: segments.offsets[index] + pointer.offset,
                     target: module[pointer.target].space,
                     addend: pointer.addend.wrapping_add(segments.offset(pointer.target).into()),
+                    to_host_text: module[pointer.target].is_host_text(),
                 };
                 if let Some(segment) = segments.of(global.space) {
                     segment.relocations.push(relocation);

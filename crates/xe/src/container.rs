@@ -15,6 +15,7 @@ use crate::payload::{INLINE_BYTES, Payload};
 
 /// The runtime puts shared-memory arguments after the kernel's own shared memory.
 const SHARED_ARGUMENTS_FOLLOW: u32 = 1;
+const STRINGS: &str = "treepie.strings";
 
 pub(crate) fn kernel(
     signature: &Signature,
@@ -62,23 +63,37 @@ pub fn pack(device: &'static Device, segments: &Segments, kernels: Vec<Kernel>) 
         (Space::Constant, DataKind::Const, &segments.constant),
         (Space::Global, DataKind::Global, &segments.global),
     ];
-    for (space, kind, segment) in both.into_iter().filter(|(.., segment)| !segment.bytes.is_empty()) {
-        let relocation = |pointer: &treepie_ir::Relocation| Relocation {
-            offset: pointer.offset.into(),
-            kind: RelocationKind::Address,
-            symbol: symbol(pointer.target).into(),
-            addend: pointer.addend,
+    // The runtime follows the addresses of `printf`'s strings on the host, and has a section for them there.
+    let mut strings = Vec::new();
+    for (space, kind, segment) in both {
+        let relocation = |pointer: &treepie_ir::Relocation| {
+            let (symbol, addend) = match segments.constant.bytes.get(pointer.addend as usize..) {
+                Some(text) if pointer.to_host_text => {
+                    let start = strings.len() as i64;
+                    strings.extend(text.iter().take_while(|&&byte| byte != 0).chain(&[0]));
+                    (STRINGS, start)
+                }
+                _ => (symbol(pointer.target), pointer.addend),
+            };
+            Relocation {
+                offset: pointer.offset.into(),
+                kind: RelocationKind::Address,
+                symbol: symbol.into(),
+                addend,
+            }
         };
         let relocations = segment.relocations.iter().map(relocation).collect();
-        zebin.data.push(Data { kind, bytes: segment.bytes.clone(), relocations });
-        let size = segment.bytes.len() as u64;
-        zebin.symbols.push(Symbol {
-            name: symbol(space).into(),
-            section: Section::Data(kind),
-            offset: 0,
-            size,
-            global: false,
-        });
+        add_data(&mut zebin, symbol(space), Data { kind, bytes: segment.bytes.clone(), relocations });
     }
+    add_data(&mut zebin, STRINGS, Data { kind: DataKind::Strings, bytes: strings, relocations: Vec::new() });
     zebin
+}
+
+/// Adds a section and a symbol for its start, unless it is empty.
+fn add_data(zebin: &mut Zebin, name: &str, data: Data) {
+    if !data.bytes.is_empty() {
+        let (section, size) = (Section::Data(data.kind), data.bytes.len() as u64);
+        zebin.symbols.push(Symbol { name: name.into(), section, offset: 0, size, global: false });
+        zebin.data.push(data);
+    }
 }
