@@ -1,6 +1,7 @@
 //! Tests that run the `treepie` command as a user would.
 
 mod compile;
+mod conversions;
 mod kernels;
 mod random;
 mod run;
