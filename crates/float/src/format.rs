@@ -245,8 +245,7 @@ impl Format {
         let mantissa_bits = self.mantissa_bits();
         let mantissa = bits & low_bits(mantissa_bits);
         if self.is_nan(bits) {
-            let payload =
-                if self.specials() == Specials::Ieee { mantissa << (64 - mantissa_bits) } else { 0 };
+            let payload = mantissa.unbounded_shl(64 - mantissa_bits);
             return Value::Nan {
                 negative: negative && self.specials() != Specials::NanNegativeZero,
                 payload,

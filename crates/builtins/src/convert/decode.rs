@@ -8,7 +8,7 @@ use crate::expand::Expander;
 use crate::math::expr::{Expr, Int, Real};
 
 /// Whether the codes of `short` are the top bits of those of `long`.
-fn is_prefix(short: Format, long: Format) -> bool {
+pub(super) fn is_prefix(short: Format, long: Format) -> bool {
     let layout = |format: Format| (format.exponent_bits(), format.bias(), format.specials());
     layout(short) == layout(long) && short.bits() <= long.bits()
 }
@@ -31,18 +31,19 @@ impl Expander {
             _ if !from.has_zero() => {
                 // The least power is a denormal float.
                 let power = x.zero_extended(to.bits()) << i64::from(to.mantissa_bits());
-                with_specials(from, to, x, power.apply(Op::Umax, 1 << (to.mantissa_bits() - 1)))
+                with_specials(from, to, power.apply(Op::Umax, 1 << (to.mantissa_bits() - 1)))
             }
-            _ => with_specials(from, to, x, self.finite_value(from, to, x)),
+            _ => with_specials(from, to, self.finite_value(from, to, x)),
         }
     }
 
     /// Lines the fields up with those of `to`, and corrects the bias by a product, which normalises denormals too.
     fn finite_value<'a>(self, from: Format, to: Format, x: Int<'a>) -> Int<'a> {
-        let signed = x.zero_extended(to.bits()) << i64::from(to.bits() - from.bits());
-        let spread = signed >> i64::from(to.exponent_bits() - from.exponent_bits());
+        let signed = x.zero_extended(32) << i64::from(32 - from.bits());
+        let spread = signed >> i64::from(32 - to.bits() + to.exponent_bits() - from.exponent_bits());
         let gap = to.mantissa_bits() - from.mantissa_bits();
-        let aligned = spread & (to.sign_mask() | from.magnitude_mask() << gap) as i64;
+        let aligned =
+            (spread & (to.sign_mask() | from.magnitude_mask() << gap) as i64).zero_extended(to.bits());
         if !self.mode.flushes(to.bits()) {
             return (aligned.cast::<Real>() * 2f64.powi(to.bias() - from.bias())).bits();
         }
@@ -53,14 +54,14 @@ impl Expander {
     }
 }
 
-/// `value`, which was computed as if `code` were finite, put right where it is not.
-fn with_specials<'a>(from: Format, to: Format, code: Int<'a>, value: Int<'a>) -> Int<'a> {
+/// `value`, which was computed as if every code were finite, put right where its code is not.
+fn with_specials<'a>(from: Format, to: Format, value: Int<'a>) -> Int<'a> {
     let nan = to.from_f64(f64::NAN) as i64;
-    let all_set = |mask: u64| (code & mask as i64).eq(mask as i64);
+    let beyond = || value.cast::<Real>().abs().gt(from.to_f64(from.largest()));
     match from.specials() {
-        Specials::Ieee => value.unless(all_set(from.exponent_mask()), value | to.exponent_mask() as i64),
-        Specials::NanAllOnes => value.unless(all_set(from.magnitude_mask()), value | nan),
-        Specials::NanNegativeZero => value.unless(code.eq(from.sign_mask() as i64), nan),
+        Specials::Ieee => value.unless(beyond(), value | to.exponent_mask() as i64),
+        Specials::NanAllOnes => value.unless(beyond(), value | nan),
+        Specials::NanNegativeZero => value.unless(value.eq(to.sign_mask() as i64), nan),
         Specials::None => value,
     }
 }

@@ -6,6 +6,7 @@
 use treepie_float::Specials;
 use treepie_ir::{Conversion, Format, Op, Overflow, Rounding};
 
+use super::decode::is_prefix;
 use super::{holder, shift_rounding, sticky_high};
 use crate::expand::{Expander, rounds_outward};
 use crate::math::expr::{Bool, Expr, Int, Like, Real};
@@ -46,6 +47,9 @@ impl<'a> Source<'a> {
 
 impl Expander {
     pub(super) fn encode<'a>(self, conversion: Conversion, from: Format, to: Format, x: Int<'a>) -> Int<'a> {
+        if is_prefix(to, from) && !conversion.saturate {
+            return shortened(from, to, conversion.rounding, x);
+        }
         let word = match from {
             Format::F64 if to.bits() < 32 => sticky_high(x),
             Format::F16 => x.zero_extended(32) << 16,
@@ -75,6 +79,17 @@ impl Expander {
         };
         signed(conversion, to, source, code).zero_extended(holder(to))
     }
+}
+
+/// To a format that only lacks some low bits. The sign rides along, and a carry makes an infinity by itself.
+fn shortened(from: Format, to: Format, rounding: Rounding, x: Int) -> Int {
+    let (word, real) = (x.zero_extended(32), x.cast::<Real>());
+    let dropped = i64::from(from.bits() - to.bits()).like(word);
+    let kept = if to.is_narrow() { to.sign_mask() as i64 } else { -1 };
+    let nan = (word.unsigned_shr(dropped) & kept) | to.from_f64(f64::NAN) as i64;
+    shift_rounding(word, dropped, rounding, real.is_negative())
+        .unless(real.is_nan(), nan)
+        .zero_extended(to.bits())
 }
 
 /// The greatest code that the operand may have: `limit`, or the one below where IEEE 754's rule stops short.

@@ -45,7 +45,7 @@ fn holder(number: impl Into<Number>) -> u32 {
     number.into().bits().next_power_of_two().max(8)
 }
 
-/// `value / 2^shift`, rounded as the size of a number of the given sign. The top bit of `value` is clear.
+/// `value / 2^shift`, rounded as the size of a number of the given sign. A carry out of the top is lost.
 fn shift_rounding<'a>(value: Int<'a>, shift: Int<'a>, rounding: Rounding, negative: Bool<'a>) -> Int<'a> {
     let power = |exponent: Int<'a>| 1.like(value).apply(Op::Shl, exponent);
     let increment = match rounding {

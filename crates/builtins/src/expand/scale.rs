@@ -2,7 +2,7 @@
 
 use treepie_ir::{Conversion, Format, Op, Rounding, sign_extend};
 
-use super::{Expander, known, rounds_outward};
+use super::{Expander, known};
 use crate::math::expr::{Expr, Int, Like, Real};
 
 /// The opcodes that round to an integer.
@@ -72,18 +72,22 @@ impl Expander {
         if rounding == Rounding::NearestEven && self.rounds_to_even() {
             return neighbour().copysign(x);
         }
+        if matches!(rounding, Rounding::Up | Rounding::Down) {
+            let near = neighbour().copysign(x);
+            let (wrong, step) = if rounding == Rounding::Up { (near.lt(x), 1.0) } else { (near.gt(x), -1.0) };
+            return near.unless(wrong, near + step).copysign(x);
+        }
         let below = match native(Rounding::TowardZero) {
             Some(op) => size.unary(op),
             None => neighbour().unless(neighbour().gt(size), neighbour() - 1.0),
         };
         let outward = match rounding {
-            Rounding::TowardZero => return below.copysign(x),
             Rounding::NearestAway => (size - below).ge(0.5),
             Rounding::NearestEven => {
                 let odd = ((below + whole).bits().zero_extended(32) & 1).ne(0);
                 (size - below).gt(0.5) | ((size - below).eq(0.5) & odd)
             }
-            directed => size.gt(below) & rounds_outward(directed, x.is_negative()),
+            _ => return below.copysign(x),
         };
         below.unless(outward, below + 1.0).copysign(x)
     }

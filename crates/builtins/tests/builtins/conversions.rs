@@ -66,7 +66,7 @@ fn from_integers() {
 #[test]
 fn the_common_conversions_stay_short() {
     let limits =
-        [("f32.e5m2", 14), ("f32.e4m3fn", 11), ("f32.e2m1fn.rtz", 10), ("e5m2.f32", 3), ("e2m1fn.f32", 5)];
+        [("f32.e5m2", 14), ("f32.e4m3fn", 11), ("f32.e2m1fn.rtz", 9), ("e5m2.f32", 3), ("e2m1fn.f32", 5)];
     for (text, limit) in limits {
         let function = case(text.parse().unwrap()).function();
         assert!(function.insts().filter(|&inst| function[inst].op.is_alu()).count() <= limit, "{function}");

@@ -125,12 +125,10 @@ fn scaling_and_integral_rounding_are_exact() {
     }
 }
 
-/// The model lets an approximation be a neighbour of the nearest float, which is 1.5 units off. A product with
-/// that can be 3.5 units off; with a reciprocal within 1 unit, as the vendors document, it is OpenCL's 2.5.
 #[test]
 fn inexact_forms_hold_their_limits_over_the_whole_range() {
     let mut random = Rng::with_seed(5);
-    let limits = [(Op::Fdiv, 16, 1.0), (Op::Fsqrt, 16, 1.0), (Op::Fdiv, 32, 3.5), (Op::Fsqrt, 32, 1.5)];
+    let limits = [(Op::Fdiv, 16, 1.0), (Op::Fsqrt, 16, 1.0), (Op::Fdiv, 32, 2.5), (Op::Fsqrt, 32, 1.5)];
     for (op, bits, limit) in limits {
         let (format, count) = (Format::ieee(bits).unwrap(), op.info().inputs.len());
         let case = Case { flags: Flags::KEEP_SPECIALS, ..Case::new(op, bits) };

@@ -19,10 +19,9 @@ fn printed(items: u64, build: impl FnOnce(&mut Builder, &mut Module)) -> String 
     module.kernels.push(Kernel { signature: Signature::default(), function });
     validate(&module).unwrap();
     let program = Program::load(module, &mut memory, 16).unwrap();
-    let (launch, mut text) =
-        (Launch::new(Grid::new(&[items], &[items.min(64) as u32]), Vec::new()), String::new());
-    program.kernels[0].launch_printing(&memory, &launch, &mut text).unwrap();
-    text
+    let launch = Launch::new(Grid::new(&[items], &[items.min(64) as u32]), Vec::new());
+    program.kernels[0].launch(&memory, &launch).unwrap();
+    memory.take_printed()
 }
 
 #[test]
