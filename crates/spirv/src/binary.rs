@@ -1,6 +1,6 @@
 //! A module's words, and an index of what stands outside its functions.
 
-use spirv::{AddressingModel, Decoration, Op};
+use spirv::{AddressingModel, Decoration, Op, SourceLanguage};
 
 use crate::assembly::{self, Origins};
 use crate::error::{Error, Result, bail, ensure};
@@ -12,6 +12,8 @@ pub(crate) const HEADER_WORDS: usize = 5;
 /// The specification's universal limit on the bound of ids.
 pub(crate) const MAX_BOUND: u32 = 0x3f_ffff;
 pub(crate) const NEWEST_VERSION: u32 = 0x0001_0600;
+/// As `OpSource` gives versions.
+const OPENCL_C_2: u32 = 200_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Inst<'a> {
@@ -62,6 +64,8 @@ pub(crate) struct EntryPoint {
     pub model: u32,
     pub function: Id,
     pub name: String,
+    /// The variables that it lists.
+    pub interface: Vec<Id>,
 }
 
 /// A decoration or a name. Those of one id form a list.
@@ -100,6 +104,8 @@ pub(crate) struct Binary {
     pub workgroup_size: Option<Id>,
     /// Pointers are addresses, as in OpenCL.
     pub physical: bool,
+    /// The source is from before OpenCL C 2.0, which let the last work-groups be smaller.
+    pub has_uniform_groups: bool,
 }
 
 impl Binary {
@@ -172,6 +178,10 @@ impl Binary {
             Op::MemberDecorate => self.add_note(inst.arg(0), note(inst.arg(2), inst.arg(1), 3))?,
             Op::Name => self.add_note(inst.arg(0), note(Note::NAME, Note::NO_MEMBER, 1))?,
             Op::GroupDecorate | Op::GroupMemberDecorate => self.apply_group(inst)?,
+            Op::Source => {
+                self.has_uniform_groups =
+                    inst.arg(0) == SourceLanguage::OpenCL_C as u32 && inst.arg(1) < OPENCL_C_2;
+            }
             Op::Capability => self.capabilities.push(inst.arg(0)),
             Op::MemoryModel => match AddressingModel::from_u32(inst.arg(0)) {
                 Some(AddressingModel::Physical64) => self.physical = true,
@@ -183,11 +193,15 @@ impl Binary {
             },
             Op::EntryPoint => {
                 let name = string(inst.args_from(2));
+                let from_end_of_name =
+                    inst.args_from(2).iter().skip_while(|word| !word.to_le_bytes().contains(&0));
+                let interface = from_end_of_name.skip(1).copied().collect();
                 self.entry_points.push(EntryPoint {
                     at: inst.at,
                     model: inst.arg(0),
                     function: inst.arg(1),
                     name,
+                    interface,
                 });
             }
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst.at),

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spirv::Op;
-use treepie_ir::mask;
+use spirv::{LoopControl, Op};
+use treepie_ir::{Flags, mask};
 use treepie_structure::{Block, Graph, Plan};
 
 use crate::binary::{Binary, Id, Inst, number};
@@ -194,6 +194,12 @@ impl<'a> Survey<'a> {
         if let Some(merge) = merge.filter(|_| !self.binary.physical) {
             let continuing = (merge.op() == Op::LoopMerge).then(|| block(merge.arg(1))).transpose()?;
             graph.hint(from, block(merge.arg(0))?, continuing);
+        }
+        if let Some(merge) = merge.filter(|merge| merge.op() == Op::LoopMerge) {
+            let control = LoopControl::from_bits_retain(merge.arg(2));
+            let hints = [(LoopControl::DONT_UNROLL, Flags::ROLLED), (LoopControl::UNROLL, Flags::UNROLL)];
+            let hint = hints.into_iter().find(|&(asked, _)| control.contains(asked));
+            graph.hint_unrolling(from, hint.map_or(Flags::empty(), |(_, hint)| hint));
         }
         match terminator.op() {
             Op::Branch => graph.jump(from, block(terminator.arg(0))?),

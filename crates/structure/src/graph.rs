@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use treepie_ir::Flags;
+
 /// A block's number. Block 0 is the entry.
 pub type Block = u32;
 
@@ -45,6 +47,7 @@ pub(crate) struct NodeData {
     pub exit: Exit,
     pub merge: Option<Node>,
     pub continuing: Option<Node>,
+    pub unrolling: Flags,
 }
 
 /// How a function's blocks end. A block that is given no successor must end its arm itself, by returning or
@@ -89,6 +92,11 @@ impl Graph {
         let node = &mut self.nodes[header as Node];
         node.merge = Some(merge as Node);
         node.continuing = continuing.filter(|&block| block != header).map(|block| block as Node);
+    }
+
+    /// Gives [`Flags::UNROLL`] or [`Flags::ROLLED`] to the loop that `header` heads, if it heads one.
+    pub fn hint_unrolling(&mut self, header: Block, hints: Flags) {
+        self.nodes[header as Node].unrolling = hints;
     }
 
     /// The node before the entry, which nothing jumps to.

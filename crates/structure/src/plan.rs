@@ -11,7 +11,7 @@ use crate::placement::{Placement, place};
 pub(crate) enum Step {
     Code(Node),
     Block,
-    Loop,
+    Loop(Node),
     /// Opens an `if` whose first arm runs where the node's test gives `outcome`.
     If {
         node: Node,
@@ -71,7 +71,7 @@ fn spans(steps: &[Step], blocks: usize) -> Vec<Option<Span>> {
                 visible.push((node, written));
                 written += 1;
             }
-            Step::Block | Step::Loop | Step::If { .. } => marks.push(visible.len()),
+            Step::Block | Step::Loop(_) | Step::If { .. } => marks.push(visible.len()),
             Step::Else | Step::End => {
                 for (block, position) in visible.drain(marks[marks.len() - 1]..) {
                     spans[block] = Some(Span { position, last_visible: written - 1 });
@@ -141,7 +141,7 @@ impl<'a> Layout<'a> {
         match task {
             Task::Whole { node, next } if self.placements[node].is_loop => {
                 let exit = self.open_followers(&self.placements[node].after_loop, next);
-                self.open(Step::Loop, exit);
+                self.open(Step::Loop(node), exit);
                 // Only the loop's own arm may repeat it, so a jump to the header leaves this block.
                 self.open(Step::Block, Some(node));
                 self.tasks.push(Task::Body { node, next: Some(node) });

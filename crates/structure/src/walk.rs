@@ -46,7 +46,10 @@ impl Walk<'_> {
                     }
                 }
                 Step::Block => self.open.push(b.begin_block()),
-                Step::Loop => self.open.push(b.begin_loop(&[]).0),
+                Step::Loop(header) => {
+                    self.open.push(b.begin_loop(&[]).0);
+                    b.hint_loop(graph.nodes[header].unrolling);
+                }
                 Step::If { node, outcome } => {
                     let holds = self.test(b, node).unwrap_or_else(given);
                     let condition = if outcome { holds } else { b.not(holds) };

@@ -1,7 +1,7 @@
 //! Conversions of value, and of bits.
 
 use spirv::{Decoration, Op};
-use treepie_ir::{self as ir, Conversion, Flags, Format, Number, Type};
+use treepie_ir::{self as ir, Conversion, Flags, Format, Number, Type, Value};
 
 use super::floats::rounding;
 use super::values::Item;
@@ -62,10 +62,10 @@ impl Reader<'_> {
                 .map(|part| self.resize(part, target.bits(), from == Signed))
                 .collect());
         }
-        // A conversion to a narrower type must still give infinities, and keep NaNs.
+        // Programs convert in order to round, and rely on narrow formats' infinities and NaNs.
         self.set_float_flags(inst.id, target.bits());
         self.b.float_flags |=
-            if target.format().is_some_and(Format::is_narrow) { Flags::STRICT } else { Flags::empty() };
+            if target.format().is_some_and(Format::is_narrow) { Flags::STRICT } else { Flags::EXACT };
         if source == Some(Scalar::FixedPoint) {
             let (whole, unit) = (
                 Conversion::new(Number::Signed(8), Format::F32.into()),
@@ -129,11 +129,11 @@ impl Reader<'_> {
         ensure!(from.bits() * parts.len() as u32 == to.bits() * count, "the two types differ in size");
         let parts = if from.bits() == to.bits() {
             parts
+        } else if from.bits().min(to.bits()) < 8 {
+            ensure!(from != Scalar::Bool && to != Scalar::Bool, "booleans cannot be cast");
+            (0..count).map(|index| self.gather_bits(&parts, from.bits(), index * to.bits(), to)).collect()
         } else {
-            ensure!(
-                from.bits().min(to.bits()) >= 8 && count <= Type::MAX_COMPONENTS,
-                "these types cannot be cast"
-            );
+            ensure!(count <= Type::MAX_COMPONENTS, "these types cannot be cast");
             let vector = self.vector(&parts)?;
             let cast = self.b.bitcast(vector, Type::vector(to.bits(), count));
             self.scatter(cast)
@@ -142,6 +142,19 @@ impl Reader<'_> {
             Item::Pointer(self.pointer_from_integer(ty, parts[0])?)
         } else {
             Item::Parts(parts)
+        })
+    }
+
+    /// The scalar at bit `start` of a row of `parts`, each of which has `width` bits that count.
+    fn gather_bits(&mut self, parts: &[Value], width: u32, start: u32, scalar: Scalar) -> Value {
+        let (first, last) = (start / width, (start + scalar.bits() - 1) / width);
+        (first..=last).fold(self.b.int(scalar.ty(), 0), |gathered, index| {
+            let (part, position) = (parts[index as usize], index * width);
+            let clean = self.b.alu_imm(ir::Op::And, part, ir::mask(width));
+            let lowered = self.b.alu_imm(ir::Op::Ushr, clean, start.saturating_sub(position).into());
+            let resized = self.b.resize_unsigned(lowered, scalar.ty().bits());
+            let placed = self.b.alu_imm(ir::Op::Shl, resized, position.saturating_sub(start).into());
+            self.b.or(gathered, placed)
         })
     }
 

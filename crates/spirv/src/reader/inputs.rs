@@ -72,9 +72,12 @@ impl Reader<'_> {
 
     /// A shader's size is a constant. OpenCL's kernels share functions, so the optimiser tells them theirs.
     fn size(&mut self, value: SystemValue, dimension: u32) -> Value {
-        match self.interface.signature.required_local_size.filter(|_| !self.binary.physical) {
-            Some(size) => self.b.u32(size[dimension as usize]),
-            None => self.b.system(value, dimension),
+        match self.interface.signature.required_local_size {
+            Some(size) if !self.binary.physical => self.b.u32(size[dimension as usize]),
+            Some(_) if self.binary.has_uniform_groups => {
+                self.b.system(SystemValue::EnqueuedLocalSize, dimension)
+            }
+            _ => self.b.system(value, dimension),
         }
     }
 

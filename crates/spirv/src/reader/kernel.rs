@@ -41,6 +41,8 @@ impl Reader<'_> {
         let reached = self.survey.reached(entry.function, &self.types)?;
         let (chain, called) = self.split_off_tail_calls(&reached)?;
         self.declare_variables(&reached, is_shader)?;
+        let shared = if is_shader { self.shared_variables(entry, &reached) } else { Vec::new() };
+        self.overlay_blocks(&shared);
         for outline in reached.iter().filter(|outline| called.contains(&outline.id)) {
             if !self.built.functions.contains_key(&outline.id) {
                 self.callable(outline)?;
@@ -49,11 +51,8 @@ impl Reader<'_> {
 
         self.begin_function(entry.name.clone(), &[], &[]);
         self.create_privates(&reached)?;
-        let mut arguments = if is_shader {
-            self.zero_shared(&reached).map(|()| Vec::new())?
-        } else {
-            self.kernel_arguments(&chain[0])?
-        };
+        self.zero_shared(&shared)?;
+        let mut arguments = if is_shader { Vec::new() } else { self.kernel_arguments(&chain[0])? };
         for (index, outline) in chain.iter().enumerate() {
             let tail_call = outline.calls.last().copied().filter(|_| index + 1 < chain.len());
             arguments = self.function_body(outline, arguments, tail_call)?;

@@ -249,13 +249,15 @@ impl Reader<'_> {
         self.unflatten(ty, &[address])
     }
 
-    /// The bytes between the objects that a pointer steps over.
+    /// The bytes between the objects that a pointer steps over. A stated stride counts only where layouts are explicit.
     pub(super) fn pointer_stride(&self, ty: Ty) -> Result<u32> {
-        let pointee = self.types.pointee(ty)?;
-        Ok(self
-            .binary
-            .decoration(self.types[ty].id, Decoration::ArrayStride)
-            .unwrap_or(self.types[pointee].size))
+        let is_explicit = match self.types.pointer(ty)?.0 {
+            Form::Address(Space::Shared) => self.interface.overlay.is_some(),
+            form => form != Form::Address(Space::Private),
+        };
+        let stated =
+            self.binary.decoration(self.types[ty].id, Decoration::ArrayStride).filter(|_| is_explicit);
+        Ok(stated.unwrap_or(self.types[self.types.pointee(ty)?].size))
     }
 
     pub(super) fn access_chain(&mut self, inst: Inst, ty: Ty) -> Result<Pointer> {

@@ -8,7 +8,7 @@ use treepie_ir::{Global, GlobalId, Space, Type, Variable};
 use super::interface::{BUFFER_ALIGN, Buffers, global_class};
 use super::pointer::{Facts, MAX_ALIGN, Root};
 use super::{Pointer, Reader};
-use crate::binary::{Id, Inst};
+use crate::binary::{EntryPoint, Id, Inst};
 use crate::error::{Result, bail, ensure};
 use crate::survey::{Outline, Uses};
 use crate::types::{Form, Kind, Ty};
@@ -91,16 +91,48 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Clears the work-group variables that have an initialiser.
-    pub(super) fn zero_shared(&mut self, reached: &[Rc<Outline>]) -> Result<()> {
+    /// The work-group variables that a shader uses or lists.
+    pub(super) fn shared_variables(&self, entry: &EntryPoint, reached: &[Rc<Outline>]) -> Vec<Inst<'a>> {
+        let listed = entry
+            .interface
+            .iter()
+            .filter_map(|&id| self.binary.definition(id))
+            .filter(|inst| self.shared_block(*inst).is_some());
         let mut variables = self.variables_of(reached);
-        variables.retain(|inst| inst.arg(0) == StorageClass::Workgroup as u32 && inst.operands.len() > 1);
-        for inst in &variables {
+        variables.retain(|inst| inst.arg(0) == StorageClass::Workgroup as u32);
+        variables.extend(listed);
+        variables
+    }
+
+    /// The type of a work-group variable that is a block. All such start at one address.
+    fn shared_block(&self, variable: Inst) -> Option<Ty> {
+        let is_shared = variable.op() == Op::Variable && variable.arg(0) == StorageClass::Workgroup as u32;
+        let pointee = self.types.pointee(self.types.get(variable.ty).ok().filter(|_| is_shared)?).ok()?;
+        self.binary.has(self.types[pointee].id, Decoration::Block).then_some(pointee)
+    }
+
+    pub(super) fn overlay_blocks(&mut self, shared: &[Inst]) {
+        let sizes =
+            shared.iter().filter_map(|&inst| Some((self.types[self.shared_block(inst)?].size, inst.id)));
+        self.interface.overlay =
+            sizes.max().map(|(size, id)| self.add_global(id, Space::Shared, size, BUFFER_ALIGN));
+    }
+
+    /// Clears the work-group variables that have an initialiser.
+    pub(super) fn zero_shared(&mut self, shared: &[Inst]) -> Result<()> {
+        let mut cleared = Vec::new();
+        for inst in shared.iter().filter(|inst| inst.operands.len() > 1) {
             ensure!(self.is_null(inst.arg(1)), "a work-group variable can only be initialised with zeros");
             let pointer = self.pointer(inst.id)?;
-            self.zero_together(pointer, self.types[self.types.pointee(pointer.ty)?].size)?;
+            let global = self
+                .shared_block(*inst)
+                .map_or(self.built.globals.get(&inst.id).copied(), |_| self.interface.overlay);
+            if let Some(global) = global.filter(|global| !cleared.contains(global)) {
+                self.zero_together(pointer, self.module[global].size)?;
+                cleared.push(global);
+            }
         }
-        if !variables.is_empty() {
+        if !cleared.is_empty() {
             self.workgroup_barrier();
         }
         Ok(())
@@ -172,7 +204,7 @@ impl<'a> Reader<'a> {
             return self.input(ty, builtin);
         }
         let initialiser = inst.operands.get(1).copied();
-        let is_block = self.binary.has(self.types[pointee].id, Decoration::Block);
+
         match (self.types.pointer(ty)?.0, self.interface.buffers.get(&inst.id), self.interface.push_constants)
         {
             (Form::Address(Space::Private), ..) => {
@@ -182,8 +214,10 @@ impl<'a> Reader<'a> {
                     (None, None) => bail!("this private variable cannot be used here"),
                 }
             }
-            (Form::Address(Space::Shared), ..) if is_block => self.overlaid(inst.id, ty, pointee),
-            (Form::Address(Space::Shared), ..) => self.global(inst.id, inst.id, ty, Space::Shared, None),
+            (Form::Address(Space::Shared), ..) => match self.shared_block(inst).and(self.interface.overlay) {
+                Some(overlay) => Ok(self.point_at(ty, overlay)),
+                None => self.global(inst.id, inst.id, ty, Space::Shared, None),
+            },
             (Form::Address(space @ (Space::Global | Space::Constant)), ..) if self.binary.physical => {
                 ensure!(!self.binary.is_imported(inst.id), "this variable is declared but not defined");
                 self.global(inst.id, inst.id, ty, space, initialiser)
@@ -200,18 +234,6 @@ impl<'a> Reader<'a> {
             (Form::PushConstant, _, Some(index)) => Ok(self.place(ty, Root::Argument(index), MAX_ALIGN)),
             _ => bail!("a variable of this storage class is not supported here"),
         }
-    }
-
-    /// Work-group variables that are blocks all start at one address.
-    fn overlaid(&mut self, variable: Id, ty: Ty, block: Ty) -> Result<Pointer> {
-        let overlay = match self.interface.overlay {
-            Some(overlay) => overlay,
-            None => self.add_global(variable, Space::Shared, 0, BUFFER_ALIGN),
-        };
-        self.interface.overlay = Some(overlay);
-        let size = &mut self.module.globals[overlay.index()].size;
-        *size = self.types[block].size.max(*size);
-        Ok(self.point_at(ty, overlay))
     }
 
     /// One buffer of a descriptor array. An index beyond the array gives the last.
