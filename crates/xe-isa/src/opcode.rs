@@ -91,26 +91,26 @@ opcodes! {
     /// `src0 * src1` plus the accumulator.
     Mac = 0x48 "mac", Binary, ARITHMETIC | ANY;
     /// The high half of a 32-bit product that a `mul` began in the accumulator.
-    Mach = 0x49 "mach", Binary, SATURATE | MODIFIERS | INTEGER;
-    Lzd = 0x4a "lzd", Unary, ARITHMETIC | INTEGER;
+    Mach = 0x49 "mach", Binary, MODIFIERS | INTEGER;
+    Lzd = 0x4a "lzd", Unary, CONDITION | INTEGER;
     Fbh = 0x4b "fbh", Unary, INTEGER;
     Fbl = 0x4c "fbl", Unary, INTEGER;
     Cbit = 0x4d "cbit", Unary, INTEGER;
     /// Addition that leaves the carry in the accumulator.
-    Addc = 0x4e "addc", Binary, SATURATE | CONDITION | INTEGER;
+    Addc = 0x4e "addc", Binary, CONDITION | INTEGER;
     /// Subtraction that leaves the borrow in the accumulator.
-    Subb = 0x4f "subb", Binary, SATURATE | CONDITION | INTEGER;
+    Subb = 0x4f "subb", Binary, CONDITION | INTEGER;
     Add3 = 0x52 "add3", Ternary, ARITHMETIC | INTEGER;
     /// The low half of a 32-bit product that a `mul` began in the accumulator.
-    Macl = 0x53 "macl", Binary, SATURATE | MODIFIERS | INTEGER;
+    Macl = 0x53 "macl", Binary, MODIFIERS | INTEGER;
     /// Narrowing with stochastic rounding.
-    Srnd = 0x54 "srnd", Binary, SATURATE | FLOAT;
+    Srnd = 0x54 "srnd", Binary, FLOAT;
     Dp4a = 0x58 "dp4a", Ternary, SATURATE | CONDITION | INTEGER;
     Dpas = 0x59 "dpas", Dpas, ANY;
     /// `src0 + src1 * src2`.
     Mad = 0x5b "mad", Ternary, ARITHMETIC | ANY;
     /// `mad` with the extra precision that exact division and square root need.
-    Madm = 0x5d "madm", Ternary, ARITHMETIC | FLOAT;
+    Madm = 0x5d "madm", Ternary, MODIFIERS | FLOAT;
     Nop = 0x60 "nop", Bare, 0;
     Mov = 0x61 "mov", Unary, ARITHMETIC | ANY;
     Sel = 0x62 "sel", Binary, ARITHMETIC | ANY;
@@ -165,6 +165,30 @@ impl Opcode {
 
     pub const fn is_branch(self) -> bool {
         matches!(self.format(), Format::Jump | Format::Fork | Format::Call | Format::Return)
+    }
+
+    pub const fn takes_predicate(self) -> bool {
+        !matches!(
+            self,
+            Self::Illegal
+                | Self::Nop
+                | Self::Sync
+                | Self::Else
+                | Self::Endif
+                | Self::Csel
+                | Self::Srnd
+                | Self::Dpas
+        )
+    }
+
+    /// It is a branch that can have `.b`.
+    pub const fn takes_branch_control(self) -> bool {
+        matches!(self, Self::If | Self::Else | Self::Goto)
+    }
+
+    /// It is a branch whose target can be in a register.
+    pub const fn takes_register_target(self) -> bool {
+        matches!(self, Self::Jmpi | Self::Brd | Self::Brc | Self::Call | Self::Calla | Self::Ret)
     }
 
     /// It computes lane by lane on typed regions.

@@ -185,6 +185,8 @@ impl Region {
     pub const SCALAR: Self = Self::strided(0);
     pub const PACKED: Self = Self::strided(1);
     pub const MAX_WIDTH: u8 = 16;
+    /// The vertical strides of three-source instructions, in the order of their codes.
+    pub const TERNARY_VERTICALS: [u8; 4] = [0, 1, 4, 8];
     /// The vertical stride of an indirect source that has an address in `a0` for each row.
     pub const ADDRESS_PER_ROW: u8 = u8::MAX;
 
@@ -205,6 +207,21 @@ impl Region {
             _ => vertical.div_ceil(horizontal),
         };
         Self::new(vertical, width, horizontal)
+    }
+
+    /// How a three-source instruction spells this region in its first two sources, if it can.
+    pub fn ternary_strides(self, lanes: u8) -> Option<(u8, u8)> {
+        let spelled = if Self::ternary(self.vertical, self.horizontal) == self
+            && Self::TERNARY_VERTICALS.contains(&self.vertical)
+        {
+            (self.vertical, self.horizontal)
+        } else {
+            match self.stride(lanes.max(2))? {
+                2 => (4, 2),
+                stride => (stride, 0),
+            }
+        };
+        Self::TERNARY_VERTICALS.contains(&spelled.0).then_some(spelled)
     }
 
     pub const fn has_address_per_row(self) -> bool {

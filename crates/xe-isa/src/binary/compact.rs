@@ -50,7 +50,7 @@ fn shape(opcode: Opcode, types: u128) -> Option<(&'static Shape, Option<Type>)> 
     match opcode.format() {
         Format::Ternary => Some((&TERNARY, None)),
         Format::Dpas => Some((&DPAS, None)),
-        Format::Unary | Format::Binary | Format::Math | Format::Sync | Format::Bare => {
+        Format::Unary | Format::Binary | Format::Sync | Format::Bare => {
             let immediate = immediate_type(types);
             Some((if immediate.is_some() { &WITH_IMMEDIATE } else { &REGISTERS }, immediate))
         }
@@ -72,7 +72,8 @@ fn widen_immediate(kept: u32, ty: Type) -> u32 {
 pub fn expand(short: u64) -> Result<u128, &'static str> {
     let short = u128::from(short);
     let opcode = Opcode::from_code(OPCODE.byte(short)).ok_or("an unknown opcode")?;
-    let (shape, immediate) = shape(opcode, tables::TYPES.row(short)).ok_or("a compacted send or branch")?;
+    let (shape, immediate) =
+        shape(opcode, tables::TYPES.row(short)).ok_or("a compacted send, branch or math")?;
     Ok(shape.expand(short, immediate))
 }
 

@@ -163,7 +163,7 @@ fn ternary(word: u128, inst: &mut Inst) -> Decoded<()> {
         }
         let horizontal = stride_of(fields.horizontal.byte(word));
         src.region = match &fields.vertical {
-            Some(field) => Region::ternary(TERNARY_VERTICAL_STRIDES[field.get(word) as usize], horizontal),
+            Some(field) => Region::ternary(Region::TERNARY_VERTICALS[field.get(word) as usize], horizontal),
             None => Region::strided(horizontal),
         };
         if inst.opcode != Opcode::Bfn {
@@ -221,7 +221,8 @@ fn sync(word: u128, inst: &mut Inst) -> Decoded<()> {
 
 fn branch(word: u128, inst: &mut Inst) -> Decoded<()> {
     let format = inst.opcode.format();
-    let mut branch = Branch { jip: 0, uip: 0, control: BRANCH_CONTROL.is_set(word) };
+    let mut branch =
+        Branch { jip: 0, uip: 0, control: BRANCH_CONTROL.is_set(word) && inst.opcode.takes_branch_control() };
     if SRC[0].is_immediate.is_set(word) && format != Format::Return {
         branch.jip = JIP.get(word) as i32;
         if format == Format::Fork {
@@ -229,7 +230,7 @@ fn branch(word: u128, inst: &mut Inst) -> Decoded<()> {
         }
     } else {
         inst.src[0] = Src::new(direct(word, &SRC[0].place, false)?.0, Region::SCALAR, Type::D);
-        if inst.src[0].place.is_null() {
+        if inst.src[0].place.is_null() || !inst.opcode.takes_register_target() {
             return Err("a branch with no target");
         }
     }

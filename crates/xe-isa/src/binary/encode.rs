@@ -12,7 +12,7 @@ pub fn encode(inst: &Inst) -> Encoded {
     let swsb = inst.swsb.encode(inst.opcode).ok_or("the instruction cannot carry these waits")?;
     let common =
         OPCODE.put_byte(inst.opcode.code()) | SWSB.put(swsb.into()) | BREAKPOINT.put_flag(inst.breakpoint);
-    if !inst.opcode.is_alu() && (inst.condition.is_some() || inst.saturate && inst.opcode != Opcode::Dpas) {
+    if !inst.opcode.is_alu() && (inst.condition.is_some() || inst.saturate) {
         return Err("the opcode takes no condition and no saturation");
     }
     let operands = match (inst.opcode.format(), inst.detail) {
@@ -163,6 +163,16 @@ fn basic(inst: &Inst) -> Encoded {
         | SATURATE.put_flag(inst.saturate);
     word |= match inst.detail {
         Detail::Math(_) if inst.condition.is_some() => return Err("math takes no condition"),
+        Detail::Math(_)
+            if inst
+                .src
+                .iter()
+                .map(|src| src.place)
+                .chain([dst.place])
+                .any(|place| matches!(place, Place::Indirect { .. })) =>
+        {
+            return Err("math takes no indirect operand");
+        }
         Detail::Math(function) => CONDITION.put_byte(function.code()),
         _ => condition(inst),
     };
@@ -172,22 +182,15 @@ fn basic(inst: &Inst) -> Encoded {
 /// Takes any spelling of a region that the fewer fields of three-source instructions can express.
 fn ternary_region(inst: &Inst, region: Region, fields: &TernaryFields) -> Encoded {
     const NO_ENCODING: &str = "a three-source instruction cannot have this region";
-    let stride = || region.stride(inst.exec_size.max(2)).ok_or(NO_ENCODING);
     let Some(vertical_field) = &fields.vertical else {
-        return Ok(fields.horizontal.put_byte(horizontal_code(stride()?)?));
+        let stride = region.stride(inst.exec_size.max(2)).ok_or(NO_ENCODING)?;
+        return Ok(fields.horizontal.put_byte(horizontal_code(stride)?));
     };
-    let code = |vertical| TERNARY_VERTICAL_STRIDES.iter().position(|&known| known == vertical);
-    let as_given =
-        Region::ternary(region.vertical, region.horizontal) == region && code(region.vertical).is_some();
-    let (vertical, horizontal) = match () {
-        // Intel's tools give macro instructions this spelling of a packed region.
-        _ if inst.is_macro() && region == Region::PACKED => (4, 1),
-        _ if as_given => (region.vertical, region.horizontal),
-        _ if stride()? == 2 => (4, 2),
-        _ => (stride()?, 0),
-    };
-    Ok(vertical_field.put(code(vertical).ok_or(NO_ENCODING)? as u32)
-        | fields.horizontal.put_byte(horizontal_code(horizontal)?))
+    // Intel's tools give macro instructions this spelling of a packed region.
+    let region = if inst.is_macro() && region == Region::PACKED { Region::ternary(4, 1) } else { region };
+    let (vertical, horizontal) = region.ternary_strides(inst.exec_size).ok_or(NO_ENCODING)?;
+    let code = Region::TERNARY_VERTICALS.partition_point(|&known| known < vertical);
+    Ok(vertical_field.put(code as u32) | fields.horizontal.put_byte(horizontal_code(horizontal)?))
 }
 
 fn ternary_source(inst: &Inst, src: &Src, fields: &TernaryFields) -> Encoded {
@@ -216,8 +219,8 @@ fn ternary_source(inst: &Inst, src: &Src, fields: &TernaryFields) -> Encoded {
 
 fn ternary(inst: &Inst) -> Encoded {
     let dst = &inst.dst;
-    if dst.stride != 1 && (dst.stride != 2 || inst.opcode == Opcode::Dpas) {
-        return Err("a three-source destination's stride must be 1 or 2, and that of dpas 1");
+    if dst.stride != 1 && (dst.stride != 2 || matches!(inst.opcode, Opcode::Dpas | Opcode::Madm)) {
+        return Err("a three-source destination's stride must be 1 or 2, and that of dpas or madm 1");
     }
     let mut word = direct(inst, dst.place, dst.mme, &TERNARY_DST)?
         | TERNARY_FLOAT.put_flag(dst.ty.is_float())
@@ -283,7 +286,13 @@ fn sync(inst: &Inst, function: SyncFunction) -> Encoded {
 
 fn branch(inst: &Inst, branch: Branch) -> Encoded {
     let format = inst.opcode.format();
+    if branch.control && !inst.opcode.takes_branch_control() {
+        return Err("only if, else and goto take .b");
+    }
     let target = match format {
+        _ if !inst.src[0].place.is_null() && !inst.opcode.takes_register_target() => {
+            return Err("the target must be a label");
+        }
         _ if !inst.src[0].place.is_null() => direct(inst, inst.src[0].place, None, &SRC[0].place)?,
         Format::Return => return Err("ret needs the register that holds its address"),
         Format::Fork => {

@@ -203,7 +203,6 @@ pub const TERNARY_FLOAT: Field = bit(39);
 pub const TERNARY_DST: PlaceFields = PlaceFields { byte: Scattered(&[(bits(55, 51), 1)]), ..DST.place };
 pub const TERNARY_DST_TYPE: Field = bits(38, 36);
 pub const TERNARY_DST_STRIDE_2: Field = bit(48);
-pub const TERNARY_VERTICAL_STRIDES: [u8; 4] = [0, 1, 4, 8];
 
 pub struct TernaryFields {
     pub place: PlaceFields,

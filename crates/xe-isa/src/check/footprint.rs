@@ -94,6 +94,12 @@ impl Span {
         Self::of_region(place, Region::PACKED, Type::UB, 0..inst.exec_size.div_ceil(8))
     }
 
+    pub fn widened_to_words(self) -> Self {
+        const LOW_BYTES: u128 = u128::MAX / 3;
+        let words = (self.bytes | self.bytes >> 1) & LOW_BYTES;
+        Self { bytes: words | words << 1, ..self }
+    }
+
     fn bytes_in(&self, register: u16) -> u64 {
         match register - self.first {
             index @ ..2 => (self.bytes >> (u32::from(index) * GRF_BYTES)) as u64,

@@ -15,19 +15,26 @@ use crate::{Detail, Distance, Inst, Opcode, Pipe, Place, Reg, SyncFunction, Toke
 const DISTANCE: Rule = Rule {
     name: "missing-distance",
     binds: Strictness::Vendor,
-    says: "an instruction waits by distance for a recent one whose result it reads, or, in another pipe, whose operand it overwrites",
+    says: "an instruction waits by distance for a recent one whose result it reads, or, in another pipe, \
+           whose operand it overwrites",
 };
 const TOKEN: Rule = Rule {
     name: "missing-token-wait",
     binds: Strictness::Vendor,
-    says: "an instruction waits for the token of a send or dpas whose result it touches or whose source it overwrites",
+    says: "an instruction waits for the token of a send or dpas whose result it touches or whose source it \
+           overwrites",
 };
 const CONTROL: Rule = Rule {
     name: "control-register-wait",
     binds: Strictness::Vendor,
     says: "a write to cr0 or sr0, and the instruction after it, wait for all pipes",
 };
-pub const RULES: &[Rule] = &[DISTANCE, TOKEN, CONTROL];
+const FIRST_ADDRESS: Rule = Rule {
+    name: "first-address-write",
+    binds: Strictness::Own,
+    says: "the first write to a0 in the code waits for the float pipe",
+};
+pub const RULES: &[Rule] = &[DISTANCE, TOKEN, CONTROL, FIRST_ADDRESS];
 
 /// The in-order pipe that an instruction runs in and counts in.
 pub fn pipe(inst: &Inst) -> Option<Pipe> {
@@ -52,7 +59,7 @@ fn inferred_pipe(inst: &Inst) -> Option<Pipe> {
     }
 }
 
-/// The greatest distance at which an instruction may still be running: Mesa's figures, or Intel's larger ones.
+/// How far back an instruction may still be running: Mesa's figures, or Intel's larger ones.
 fn depth(inst: &Inst, pipe: Pipe, strictness: Strictness) -> u8 {
     match (strictness, pipe) {
         (Strictness::Vendor, Pipe::Long) => 14,
@@ -63,7 +70,8 @@ fn depth(inst: &Inst, pipe: Pipe, strictness: Strictness) -> u8 {
     }
 }
 
-/// Intel's compiler relies on one shared function reading messages for the same lanes in order. Mesa's does not.
+/// Intel's compiler relies on one shared function reading messages for the same lanes in order.
+/// Mesa's does not.
 fn reads_in_order(code: &Code, earlier: &Inst, later: &Inst) -> bool {
     let lanes = |inst: &Inst| (inst.exec_size, inst.channel_offset, inst.predicate.map(|_| inst.flag));
     match (earlier.detail, later.detail) {
@@ -88,14 +96,19 @@ enum Progress {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Running {
     index: usize,
+    has_result: bool,
     progress: Progress,
 }
 
-/// What may be running, with at most one entry for an instruction and token.
+/// What may be running, in the order of the code, with at most one entry for an instruction and token.
 #[derive(Clone, Default)]
 struct State(Vec<Running>);
 
 impl State {
+    fn is_busy(&self, wanted: Pipe) -> bool {
+        self.0.iter().any(|entry| matches!(entry.progress, Progress::InOrder { pipe, .. } if pipe == wanted))
+    }
+
     fn wait_for_distance(&mut self, Distance { pipe: named, count }: Distance, inst: &Inst) {
         let named = if named == Pipe::Inferred { inferred_pipe(inst) } else { Some(named) };
         self.0.retain(|entry| match entry.progress {
@@ -114,7 +127,7 @@ impl State {
                 if is_named || mask & *read_by != 0 {
                     (*is_reading, *read_by) = (false, u32::MAX);
                 }
-                sources_only || !is_named
+                (sources_only || !is_named) && (*is_reading || entry.has_result)
             }
             _ => true,
         });
@@ -169,7 +182,7 @@ impl State {
             Progress::OutOfOrder { token: taken, is_reading: true, read_by: 0 }
         };
         if touches_registers {
-            self.add(Running { index, progress });
+            self.add(Running { index, has_result: !inst.dst.place.is_null(), progress });
         }
     }
 
@@ -183,7 +196,8 @@ impl State {
 
     /// Keeps the earlier stage of progress. Returns whether anything changed.
     fn add(&mut self, new: Running) -> bool {
-        for known in self.0.iter_mut().filter(|known| known.index == new.index) {
+        let start = self.0.partition_point(|known| known.index < new.index);
+        for known in self.0[start..].iter_mut().take_while(|known| known.index == new.index) {
             let before = known.progress;
             match (&mut known.progress, new.progress) {
                 (Progress::InOrder { distance: old, .. }, Progress::InOrder { distance, .. }) => {
@@ -200,7 +214,7 @@ impl State {
             }
             return known.progress != before;
         }
-        self.0.push(new);
+        self.0.insert(start, new);
         true
     }
 }
@@ -251,6 +265,12 @@ enum Conflict {
     WriteAfterRead,
 }
 
+/// The register file stores words, so writing a byte reads its neighbour and writes that back too.
+/// An atomic run of moves is combined before it gets there.
+fn merges_bytes(earlier: &Inst, later: &Inst) -> bool {
+    later.opcode.is_alu() && later.dst.ty.bytes() == 1 && !earlier.atomic
+}
+
 /// Whether the hardware leaves `conflict` in `file` between a running instruction and `later` to software.
 fn needs_wait(
     code: &Code,
@@ -263,6 +283,7 @@ fn needs_wait(
     match progress {
         Progress::InOrder { pipe: earlier_pipe, .. } => match conflict {
             Conflict::ReadAfterWrite => file == File::Grf,
+            Conflict::WriteAfterWrite if file == File::Grf && merges_bytes(earlier, later) => true,
             _ => pipe(later) != Some(earlier_pipe),
         },
         // The systolic array takes its instructions in order, and forwards within an atomic chain.
@@ -291,7 +312,10 @@ fn hazard(code: &Code, accesses: &Accesses, running: Running, index: usize) -> O
                 (true, true) => (Conflict::WriteAfterWrite, "writes", "writing"),
                 (false, true) => (Conflict::WriteAfterRead, "writes", "reading"),
             };
-            let Some(reg) = first.overlap(second) else { continue };
+            let is_merge = conflict == Conflict::WriteAfterWrite && merges_bytes(earlier, later);
+            let Some(reg) = first.overlap(&if is_merge { second.widened_to_words() } else { *second }) else {
+                continue;
+            };
             if !needs_wait(code, conflict, first.file, running.progress, earlier, later) {
                 continue;
             }
@@ -326,7 +350,7 @@ fn control_hazard(code: &Code, state: &State, index: usize) -> Option<Finding> {
     let other = in_order.find(|entry| writes_control(inst) || writes_control(&code.insts[entry.index].1))?;
     let (offset, earlier) = &code.insts[other.index];
     let message = format!(
-        "`{earlier}` at {offset:#x} may still be running, and one of the two changes the thread's state: it needs A@1"
+        "`{earlier}` at {offset:#x} may still be running while the thread's state changes: it needs A@1"
     );
     (inst.opcode != Opcode::Sync && inst.opcode != Opcode::Nop)
         .then(|| code.finding(Some(index), &CONTROL, message))
@@ -364,10 +388,20 @@ pub fn check(code: &Code) -> Vec<Finding> {
         }
     }
 
+    let first_address_write =
+        code.insts.iter().position(|(_, inst)| inst.dst.place.reg() == Some(Reg::Address));
+    let first_address_write = first_address_write.filter(|_| code.is_bound_by(&FIRST_ADDRESS));
     let mut findings = Vec::new();
     for (block, mut state) in blocks.iter().zip(entries) {
         for index in block.insts.clone() {
             state.wait(&code.insts[index].1);
+            if first_address_write == Some(index) && state.is_busy(Pipe::Float) {
+                findings.push(code.finding(
+                    Some(index),
+                    &FIRST_ADDRESS,
+                    format!("{}: it needs F@1", FIRST_ADDRESS.says),
+                ));
+            }
             findings.extend(control_hazard(code, &state, index));
             findings.extend(state.0.iter().filter_map(|&running| hazard(code, &accesses, running, index)));
             state.issue(code, index, matters(index));

@@ -3,15 +3,13 @@
 //! A legality rule is a row in one of the tables of the modules below. The hazard checker follows
 //! every path through the code and finds the waits that are missing.
 
-#[macro_use]
-mod rule;
-
 mod control;
 mod flow;
 mod footprint;
 mod hazards;
 mod messages;
 mod regions;
+mod rule;
 mod types;
 mod workarounds;
 

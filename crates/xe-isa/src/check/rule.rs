@@ -23,14 +23,23 @@ pub struct KernelRow {
     pub is_broken: fn(&Code) -> bool,
 }
 
-/// A table of rules: strictness, name, what the rule says, and the test for a breach of it.
-macro_rules! rules {
-    ($row:ident: $($binds:ident $name:literal $says:literal => $is_broken:expr;)*) => {
-        &[$($crate::check::rule::$row {
-            rule: $crate::check::Rule { name: $name, binds: $crate::Strictness::$binds, says: $says },
-            is_broken: $is_broken,
-        },)*]
-    };
+/// A rule about one instruction, with the test for a breach of it.
+pub const fn rule(
+    binds: Strictness,
+    name: &'static str,
+    says: &'static str,
+    is_broken: fn(&Site) -> bool,
+) -> Row {
+    Row { rule: Rule { name, binds, says }, is_broken }
+}
+
+pub const fn kernel_rule(
+    binds: Strictness,
+    name: &'static str,
+    says: &'static str,
+    is_broken: fn(&Code) -> bool,
+) -> KernelRow {
+    KernelRow { rule: Rule { name, binds, says }, is_broken }
 }
 
 /// A kernel with its decoded instructions.

@@ -12,7 +12,7 @@ use crate::{Error, Inst, Kernel, Zebin, decode_all, emit};
 
 /// Starts the comment that holds the bits which the text cannot show, as a difference from the usual bytes.
 pub const HIDDEN_BITS: &str = "// hidden bits:";
-/// Where an instruction's 32-bit immediate starts, which is what a relocation aims at unless it says otherwise.
+/// Where an instruction's 32-bit immediate starts: the usual aim of a relocation.
 pub const IMMEDIATE_BYTE: u64 = 12;
 const BYTES_PER_LINE: usize = 32;
 
@@ -133,7 +133,7 @@ fn listing(out: &mut String, code: &[u8], insts: &[(u32, Inst)], mut marks: Mark
             }
             labels.insert(target);
         }
-        if (inst.opcode.is_branch() || inst.ends_thread()) && offset + inst.size() < end {
+        if inst.opcode.is_branch() || inst.ends_thread() {
             labels.insert((offset + inst.size()).into());
         }
     }

@@ -1,6 +1,7 @@
 //! Assembly in the syntax of Intel's `iga64`, with a zebin's metadata as directives.
 
 mod assemble;
+mod bfn;
 mod comment;
 mod cursor;
 mod disassemble;

@@ -1,8 +1,8 @@
 //! Parses one instruction. As with `iga64`, subregisters of 0 and plain regions may be left out.
 
 use super::cursor::{Cursor, Parsed, unsigned};
-use super::float;
 use super::print::{EX_BSO, hides_lanes};
+use super::{bfn, float};
 use crate::{
     Branch, Condition, Desc, Detail, Distance, Dpas, Dst, ExDesc, Flag, Format, GRF_BYTES, Inst,
     MathFunction, Opcode, Pipe, Place, Predicate, PredicateMode, Reg, Region, Send, Sfid, Src, SubByte,
@@ -148,6 +148,10 @@ impl<'a> Parser<'a, '_> {
                 src1_len: 0,
                 end_of_thread: false,
             }),
+            _ if opcode == Opcode::Bfn && self.at.sees(".(") => {
+                self.at.expect(".")?;
+                Detail::Bfn(bfn::parse(self.at)?)
+            }
             _ if opcode == Opcode::Bfn => {
                 Detail::Bfn(self.function("a truth table", |word| unsigned(word)?.try_into().ok())?)
             }
@@ -156,6 +160,8 @@ impl<'a> Parser<'a, '_> {
             }
             _ => Detail::None,
         };
+        // `iga64` supplies it too.
+        self.inst.no_mask |= opcode == Opcode::Jmpi;
         Ok(())
     }
 
@@ -247,7 +253,11 @@ impl<'a> Parser<'a, '_> {
         } else {
             self.at.expect(";")?;
             let second = self.at.integer("a number")?;
-            if is_ternary {
+            if is_ternary && !Region::TERNARY_VERTICALS.contains(&first) {
+                return Err(self
+                    .at
+                    .error("the vertical stride of a three-source instruction is 0, 1, 4 or 8"));
+            } else if is_ternary {
                 Region::ternary(first, second)
             } else {
                 self.at.expect(",")?;
@@ -268,13 +278,19 @@ impl<'a> Parser<'a, '_> {
         }
         *self.at = ahead;
         let abs = self.at.eat("(abs)");
-        let operand = self.untyped()?;
+        let mut operand = self.untyped()?;
         let region = self.region(index)?;
         let ty = match &mut self.inst.detail {
             Detail::Dpas(dpas) if index > 0 => {
                 self.at.expect(":")?;
                 let (ty, sub_byte) = self.at.word("a type", dpas_type)?;
                 dpas.sub_byte[index - 1] = sub_byte;
+                if let Place::Direct { byte: element, .. } = &mut operand.place {
+                    if element.trailing_zeros() < sub_byte.code().into() {
+                        return Err(operand.start.error("the operand starts inside a byte"));
+                    }
+                    *element >>= sub_byte.code();
+                }
                 ty
             }
             _ => self.element_type()?,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::float;
+use super::{bfn, float};
 use crate::{
     Branch, Desc, Detail, Distance, Dst, ExDesc, Flag, Format, Inst, Opcode, Place, Reg, Region, Send, Sfid,
     Src, SubByte, SyncFunction, Token, TokenMode, Type,
@@ -113,6 +113,12 @@ impl Line {
         self
     }
 
+    /// `iga64` leaves immediates and labels out when it measures a column.
+    fn number_column(&mut self, width: usize, text: &str) {
+        let (number, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
+        self.text(number).column(width, rest);
+    }
+
     fn column(&mut self, width: usize, text: impl Display) {
         let start = self.text.len();
         let taken = self.text(text).text.len() - start + self.overrun;
@@ -147,7 +153,7 @@ pub fn operation(inst: &Inst) -> String {
     match inst.detail {
         Detail::Math(function) => format!("{opcode}.{function}"),
         Detail::Sync(function) => format!("{opcode}.{function}"),
-        Detail::Bfn(table) => format!("{opcode}.0x{table:02X}"),
+        Detail::Bfn(table) => format!("{opcode}.({})", bfn::spell(table)),
         Detail::Dpas(dpas) => format!("{opcode}.{}x{}", dpas.depth, dpas.repeat),
         Detail::Send(send) => format!("{opcode}.{}", send.sfid),
         Detail::Branch(Branch { control: true, .. }) => format!("{opcode}.b"),
@@ -203,7 +209,7 @@ fn send_operands(line: &mut Line, inst: &Inst, send: Send) {
     }
     line.text("  ");
     match send.ex_desc {
-        ExDesc::Immediate(bits) => line.column(DESCRIPTOR, format_args!("0x{bits:X}")),
+        ExDesc::Immediate(bits) => line.number_column(DESCRIPTOR, &format!("0x{bits:X}")),
         ExDesc::Address { dword, immediate } => {
             let offset = if has_ex_bso(send) { immediate & !EX_BSO } else { immediate };
             if offset != 0 {
@@ -213,7 +219,7 @@ fn send_operands(line: &mut Line, inst: &Inst, send: Send) {
         }
     }
     match send.desc {
-        Desc::Immediate(bits) => line.text("  ").column(DESCRIPTOR, format_args!("0x{bits:08X}")),
+        Desc::Immediate(bits) => line.text("  ").number_column(DESCRIPTOR, &format!("0x{bits:08X}")),
         Desc::Address => line.text("  ").column(DESCRIPTOR, "a0.0"),
     }
 }
@@ -228,9 +234,11 @@ fn operands(line: &mut Line, inst: &Inst, offset: Option<u32>, has_options: bool
     } else if !sources.is_empty() || has_options {
         line.pad(DST);
     }
-    for source in &sources {
+    for (source, src) in sources.iter().zip(&inst.src) {
         match inst.detail {
             Detail::Sync(_) if source.starts_with('(') => drop(line.text("  ").text(source)),
+            Detail::Branch(_) if inst.src[0].place.is_null() => line.text("  ").number_column(SRC, source),
+            _ if src.is_immediate() => line.text("  ").number_column(SRC, source),
             _ => line.text("  ").column(SRC, source),
         }
     }
@@ -298,8 +306,11 @@ pub fn region(inst: &Inst, index: usize) -> String {
             String::new()
         }
         Format::Ternary if index == 2 => format!("<{}>", stride.unwrap_or(region.horizontal)),
-        Format::Ternary if region == Region::strided(2) => "<4;2>".into(),
-        Format::Ternary => format!("<{};{}>", region.vertical, region.horizontal),
+        Format::Ternary => {
+            let (vertical, horizontal) =
+                region.ternary_strides(inst.exec_size).unwrap_or((region.vertical, region.horizontal));
+            format!("<{vertical};{horizontal}>")
+        }
         _ => region.to_string(),
     }
 }
@@ -318,7 +329,14 @@ pub fn source_type(inst: &Inst, index: usize) -> String {
 fn source(inst: &Inst, index: usize) -> String {
     let src = &inst.src[index];
     let shows_subregister = inst.opcode != Opcode::Dpas || index == 2;
-    let text = place(inst, src.place, src.ty, src.mme, shows_subregister);
+    let at = match (inst.detail, src.place) {
+        // The subregister counts elements, however narrow.
+        (Detail::Dpas(dpas), Place::Direct { reg, byte }) if index > 0 => {
+            Place::Direct { reg, byte: byte << dpas.sub_byte[index - 1].code() }
+        }
+        _ => src.place,
+    };
+    let text = place(inst, at, src.ty, src.mme, shows_subregister);
     match (inst.detail, src.place) {
         (Detail::Sync(SyncFunction::AllRead | SyncFunction::AllWrite), Place::Immediate(mask)) => {
             let tokens: Vec<_> =
@@ -333,8 +351,8 @@ fn source(inst: &Inst, index: usize) -> String {
     }
     let negate = match (src.negate, inst.opcode.is_bitwise()) {
         (false, _) => "",
-        (true, false) => "-",
-        (true, true) => "~",
+        (true, true) if !src.abs => "~",
+        (true, _) => "-",
     };
     format!(
         "{negate}{}{text}{}:{}",

@@ -30,8 +30,17 @@ fn triple(numbers: Option<[u32; 3]>) -> Option<Value> {
     numbers.map(|numbers| Value::List(numbers.map(word).into()))
 }
 
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte))
+}
+
+fn name_value(name: &str) -> Value {
+    if is_identifier(name) { word(name) } else { text(&runtime_name(name)) }
+}
+
 fn named(kernel: &Kernel) -> Record {
-    Record::default().with("name", text(&runtime_name(&kernel.signature.name)))
+    Record::default().with("name", name_value(&kernel.signature.name))
 }
 
 fn kernel_record(kernel: &Kernel) -> Record {
@@ -75,7 +84,7 @@ fn argument_info((index, parameter): (usize, &Parameter)) -> Record {
     };
     Record::default()
         .with("index", word(index))
-        .with_some("name", (!parameter.name.is_empty()).then(|| text(&runtime_name(&parameter.name))))
+        .with_some("name", (!parameter.name.is_empty()).then(|| name_value(&parameter.name)))
         .with("address_qualifier", word(space))
         .with("access_qualifier", word("NONE"))
         .with("type_name", text(&format!("{};{}", runtime_name(&parameter.type_name), parameter.kind.size())))
@@ -83,8 +92,10 @@ fn argument_info((index, parameter): (usize, &Parameter)) -> Record {
 }
 
 pub fn write_ze_info(kernels: &[Kernel]) -> String {
-    let with_parameters = kernels.iter().filter(|kernel| !kernel.signature.parameters.is_empty());
-    let misc = with_parameters.map(|kernel| {
+    // Here the runtime takes quotes to be part of a kernel's name, so a name that needs them is left out.
+    let described =
+        kernels.iter().filter(|it| !it.signature.parameters.is_empty() && is_identifier(&it.signature.name));
+    let misc = described.map(|kernel| {
         named(kernel)
             .with_records("args_info", kernel.signature.parameters.iter().enumerate().map(argument_info))
     });

@@ -107,7 +107,8 @@ impl Value {
     /// A number or a truth value.
     pub fn into_scalar<T: std::str::FromStr>(self) -> Parsed<T> {
         let text = self.into_text()?;
-        text.parse().map_err(|_| format!("`{text}` is not a {}", std::any::type_name::<T>()))
+        let kind = if "true".parse::<T>().is_ok() { "true or false" } else { "a number" };
+        text.parse().map_err(|_| format!("`{text}` is not {kind}"))
     }
 
     pub fn into_triple(self) -> Parsed<[u32; 3]> {

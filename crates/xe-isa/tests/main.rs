@@ -1,0 +1,3 @@
+mod container;
+mod instructions;
+mod rules;

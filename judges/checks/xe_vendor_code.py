@@ -1,0 +1,36 @@
+"""Intel's and Mesa's Xe2 code prints as in iga64, reassembles, and passes both checkers.
+
+The code is ocloc's for every OpenCL module of the corpus, and brw's for a tenth of the plain
+shaders. Intel's runtime must also load each of ocloc's zebins as we write it anew.
+"""
+
+# example: xe_judge
+
+import tempfile
+from pathlib import Path
+
+import judge
+import xe
+
+args = judge.options(__doc__).parse_args()
+counts: dict[str, list[tuple[int, int]]] = {"ocloc": [], "brw": []}
+
+
+def check(binaries: xe.Binaries) -> None:
+    for binary in binaries():
+        vendor = "ocloc" if binary.read_bytes().startswith(b"\x7fELF") else "brw"
+        with tempfile.TemporaryDirectory() as folder:
+            stem = Path(folder) / "code"
+            xe.list_code(binary, stem)
+            counts[vendor].append(xe.compare_listing(stem))
+            if vendor == "ocloc":
+                judge.run("zebin-load", stem.with_suffix(".zebin"))
+        if findings := judge.run(xe.JUDGE, "check", binary):
+            raise judge.Failure(findings[:600])
+
+
+cases = xe.cheap(xe.vendor_code()) if args.quick else xe.vendor_code()
+judge.judge(judge.choose(cases, args, quick=12), check, args.jobs)
+for vendor, rows in counts.items():
+    total, hidden = (sum(row[column] for row in rows) for column in (0, 1))
+    print(f"{vendor}: {len(rows)} binaries, {total} instructions, {hidden} with hidden bits")
