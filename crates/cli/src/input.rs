@@ -55,6 +55,12 @@ pub struct Build {
     /// Make a shader's access outside a buffer read zero and write nothing
     #[arg(long)]
     robust: bool,
+    /// Round every division and square root correctly
+    #[arg(long)]
+    exact_division: bool,
+    /// The length of a shader's descriptor array that is declared without one
+    #[arg(long, value_name = "SET,BINDING=N", value_parser = descriptor_count)]
+    descriptors: Vec<((u32, u32), u32)>,
 }
 
 fn target_parser() -> impl TypedValueParser<Value = Target> {
@@ -65,6 +71,15 @@ fn target_parser() -> impl TypedValueParser<Value = Target> {
 fn specialization(text: &str) -> std::result::Result<(String, Specialization), &'static str> {
     let (id, value) = text.split_once('=').ok_or("expected ID=VALUE, such as 0=128")?;
     Ok((id.into(), Specialization::Text(value.into())))
+}
+
+fn descriptor_count(text: &str) -> std::result::Result<((u32, u32), u32), &'static str> {
+    let parse = || {
+        let (place, count) = text.split_once('=')?;
+        let (set, binding) = place.split_once(',')?;
+        Some(((set.parse().ok()?, binding.parse().ok()?), count.parse().ok()?))
+    };
+    parse().ok_or("expected SET,BINDING=N, such as 0,1=4")
 }
 
 impl Machine {
@@ -94,6 +109,8 @@ impl Build {
         options.include_dirs = self.include.clone();
         options.opencl_standard = self.cl_std.clone();
         options.robust = self.robust;
+        options.exact_division = self.exact_division;
+        options.descriptor_counts = self.descriptors.clone();
         Ok(options)
     }
 

@@ -13,12 +13,13 @@ use crate::settings::Settings;
 /// What messages call a program's source.
 const SOURCE_NAME: &str = "program.cl";
 
+const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 /// OpenCL's options that clang knows by the same name.
 const CLANG_OPTIONS: &[&str] = &[
     "-cl-denorms-are-zero",
     "-cl-fast-relaxed-math",
     "-cl-finite-math-only",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
+    EXACT_DIVISION,
     "-cl-kernel-arg-info",
     "-cl-mad-enable",
     "-cl-no-signed-zeros",
@@ -121,6 +122,7 @@ impl Compiler<'_> {
     fn options(&self) -> treepie::Options {
         let mut options = treepie::Options::new(self.settings.target);
         options.validate = self.settings.validate;
+        options.exact_division = self.flags.iter().any(|flag| flag == EXACT_DIVISION);
         options.simd = self.settings.simd;
         options.max_registers = self.settings.register_limit;
         options

@@ -33,6 +33,10 @@ pub struct Options {
     pub opencl_standard: Option<String>,
     /// A shader's access outside a buffer reads zero and writes nothing. WGSL is always robust.
     pub robust: bool,
+    /// The length of each descriptor array that a shader declares without one, by set and binding.
+    pub descriptor_counts: Vec<((u32, u32), u32)>,
+    /// Round every division and square root correctly, where the language allows some error.
+    pub exact_division: bool,
     /// Check the program after every pass, and the machine code at the end.
     pub validate: bool,
     /// On by default. Only [`Target::Ir`] heeds turning it off, and then runs the IR as it was read.
@@ -77,6 +81,8 @@ impl Options {
             include_dirs: Vec::new(),
             opencl_standard: None,
             robust: false,
+            descriptor_counts: Vec::new(),
+            exact_division: false,
             validate: false,
             optimize: true,
             keep_going: false,

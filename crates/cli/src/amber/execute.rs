@@ -1,11 +1,12 @@
 //! Carries out a script's steps.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::{Entry, HashMap};
 
 use treepie::{Kernel, Options, Parameter, ParameterKind, Program, Source};
 
 use super::check;
-use super::script::{Action, Bound, Buffer, Parsed, Pipeline, Script, Shader, Step, SubgroupSize};
+use super::script::{Action, Bound, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
 use crate::failure::{Failure, Result};
 use crate::run::Strictness;
 
@@ -85,7 +86,7 @@ impl Session<'_> {
         let global = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
         let mut launch = self.strictness.apply(program.launch(entry_point, &global)).local(&local);
         for parameter in &kernel.parameters {
-            launch = match pipeline.argument(kernel, parameter, &self.buffers).map_err(&placed)? {
+            launch = match pipeline.argument(kernel, parameter, &self.buffers) {
                 Argument::Address(address) => launch.pointer(address),
                 Argument::Bytes(bytes) => launch.bytes(&bytes),
             };
@@ -111,6 +112,9 @@ impl Pipeline {
         let widths = options.target.simd_widths();
         options.kernel = Some(entry_point.into());
         options.specializations.clone_from(&self.specializations);
+        let arrays = self.bindings.keys().map(|&[set, binding, element]| ((set, binding), element + 1));
+        // Elements come in order, so each array keeps the count of its last.
+        options.descriptor_counts = BTreeMap::from_iter(arrays).into_iter().collect();
         options.simd = match self.subgroup_size {
             None => options.simd,
             Some(SubgroupSize::Least) => widths.first().copied(),
@@ -120,32 +124,30 @@ impl Pipeline {
         options
     }
 
-    fn bound(&self, parameter: &Parameter) -> Parsed<Bound> {
-        let place = parameter.binding.ok_or("the shader has a buffer with no binding")?;
-        let bound = self.bindings.get(&[place.set, place.binding, place.element]);
-        bound
-            .copied()
-            .ok_or_else(|| format!("no buffer is bound at set {}, binding {}", place.set, place.binding))
+    fn bound(&self, parameter: &Parameter) -> Option<&Bound> {
+        parameter.binding.and_then(|place| self.bindings.get(&[place.set, place.binding, place.element]))
     }
 
-    fn argument(&self, kernel: &Kernel, parameter: &Parameter, buffers: &[Buffer]) -> Parsed<Argument> {
-        Ok(match parameter.kind {
+    /// A buffer that the script does not bind is null and empty, so only its use is a fault.
+    fn argument(&self, kernel: &Kernel, parameter: &Parameter, buffers: &[Buffer]) -> Argument {
+        match parameter.kind {
             ParameterKind::Buffer => {
-                let bound = self.bound(parameter)?;
-                Argument::Address(address_of(bound.buffer) + u64::from(bound.offset))
+                let address = |bound: &Bound| address_of(bound.buffer) + u64::from(bound.offset);
+                Argument::Address(self.bound(parameter).map_or(0, address))
             }
             ParameterKind::BufferSize(of) => {
-                let bound = self.bound(&kernel.parameters[of])?;
-                let rest = (buffers[bound.buffer].bytes.len() as u32).saturating_sub(bound.offset);
-                Argument::Bytes(bound.range.unwrap_or(rest).to_le_bytes().into())
+                let rest =
+                    |bound: &Bound| (buffers[bound.buffer].bytes.len() as u32).saturating_sub(bound.offset);
+                let size =
+                    self.bound(&kernel.parameters[of]).map_or(0, |bound| bound.range.unwrap_or(rest(bound)));
+                Argument::Bytes(size.to_le_bytes().into())
             }
             _ => {
-                let buffer =
-                    self.push_constants.ok_or("the shader has push constants, and the script gives none")?;
-                let mut bytes = buffers[buffer].bytes.clone();
+                let mut bytes =
+                    self.push_constants.map_or(Vec::new(), |buffer| buffers[buffer].bytes.clone());
                 bytes.resize(parameter.size as usize, 0);
                 Argument::Bytes(bytes)
             }
-        })
+        }
     }
 }

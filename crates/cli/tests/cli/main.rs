@@ -1,5 +1,6 @@
 //! Tests that run the `treepie` command as a user would.
 
+mod amber;
 mod compile;
 mod conversions;
 mod kernels;

@@ -13,7 +13,8 @@ pub fn read(name: &str, bytes: &[u8], options: &Options) -> Result<Read> {
         robust: options.robust,
         verbatim: options.target == Target::Ir && !options.optimize,
         subgroup_size: options.subgroup_size(),
-        ..treepie_spirv::Options::default()
+        descriptor_counts: options.descriptor_counts.clone(),
+        exact_division: options.exact_division,
     };
     let explain = |error| explain(name, &error);
     let Reading { module, refused } = treepie_spirv::read_each(bytes, &reader).map_err(explain)?;
@@ -31,12 +32,12 @@ fn constant((id, value): &(String, Specialization)) -> Result<(u32, Specialisati
 
 /// Leads with the line of the file that the user gave: its assembly, or what it was compiled from.
 fn explain(name: &str, error: &treepie_spirv::Error) -> Error {
-    let Report { message, kernel, instruction, line, source, .. } = error.report();
+    let Report { message, kernel, instruction, line, column, source, .. } = error.report();
     let own_line = source.as_ref().filter(|(file, _)| file == name).map(|&(_, line)| line);
     let Some(line) = line.or(own_line) else {
         return Error::input(error).in_file(name);
     };
     let construct = instruction.as_ref().map_or(String::new(), |instruction| format!("{instruction}: "));
     let error = Error::input(format!("{construct}{message}"));
-    kernel.iter().fold(error, |error, kernel| error.in_kernel(kernel)).at(name, Some(line), None)
+    kernel.iter().fold(error, |error, kernel| error.in_kernel(kernel)).at(name, Some(line), *column)
 }
