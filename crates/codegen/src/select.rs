@@ -29,6 +29,9 @@ pub trait Selector {
 
     /// A phi has arrived in its carrier.
     fn define_phi(&mut self, phi: ir::Value, carrier: Operand);
+
+    /// The current block returns these values from the function.
+    fn return_values(&mut self, _values: &[ir::Value]) {}
 }
 
 /// Selects a whole function. The program's last block is then the one that returns.
@@ -152,6 +155,9 @@ impl<S: Selector> Walk<'_, S> {
         let target = function.target(inst).unwrap_or(ir::Value::ENTRY);
         let mut scope = self.open.remove(&target).expect("a jump names an open scope");
         let (args, location) = (function.args(inst), function[inst].location);
+        if target == ir::Value::ENTRY && !args.is_empty() {
+            self.selector.return_values(args);
+        }
         let only_way_out = scope.exits.is_empty() && scopes.end(target).index() == inst.index() + 1;
         if function[inst].op == ir::Op::Continue {
             self.pass(args, &scope.carried, location);

@@ -150,7 +150,28 @@ pub struct Instruction {
     pub sources: [Operand; 4],
     /// A memory offset, a branch distance, or the 16 bits that a scalar operation carries.
     pub immediate: i32,
-    fields: u64,
+    pub modifiers: Modifiers,
+}
+
+/// The value of every [`Field`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modifiers(u64);
+
+impl Modifiers {
+    #[inline]
+    pub fn get(self, field: Field) -> u32 {
+        (self.0 >> Field::SHIFTS[field as usize]) as u32 & field.mask()
+    }
+
+    pub fn with(self, field: Field, value: u32) -> Self {
+        let shift = Field::SHIFTS[field as usize];
+        Self(self.0 & !(u64::from(field.mask()) << shift) | u64::from(value & field.mask()) << shift)
+    }
+
+    /// Whether nothing but a comparison's condition is set.
+    pub fn are_plain(self) -> bool {
+        self.with(Field::Condition, 0).0 == 0
+    }
 }
 
 impl Instruction {
@@ -162,7 +183,7 @@ impl Instruction {
             results: Default::default(),
             sources: Default::default(),
             immediate: 0,
-            fields: 0,
+            modifiers: Modifiers::default(),
         };
         new.results[..results.len()].copy_from_slice(results);
         new.sources[..sources.len()].copy_from_slice(sources);
@@ -180,7 +201,7 @@ impl Instruction {
     }
 
     pub fn get(&self, field: Field) -> u32 {
-        (self.fields >> Field::SHIFTS[field as usize]) as u32 & field.mask()
+        self.modifiers.get(field)
     }
 
     pub fn is_set(&self, field: Field) -> bool {
@@ -193,9 +214,7 @@ impl Instruction {
     }
 
     pub fn set(&mut self, field: Field, value: u32) {
-        let shift = Field::SHIFTS[field as usize];
-        self.fields &= !(u64::from(field.mask()) << shift);
-        self.fields |= u64::from(value & field.mask()) << shift;
+        self.modifiers = self.modifiers.with(field, value);
     }
 
     pub fn with(mut self, field: Field, value: u32) -> Self {

@@ -18,7 +18,7 @@ mod text;
 pub use check::{Violation, check};
 pub use chip::{Chip, GFX900, WAVE};
 pub use codec::{Placed, decode};
-pub use instruction::{Encoding, Field, HardwareBits, Instruction, Slot, Wait, dpp, part, unused};
+pub use instruction::{Encoding, Field, HardwareBits, Instruction, Modifiers, Slot, Wait, dpp, part, unused};
 pub use object::{CodeObject, Function, Kernel};
 pub use opcode::{Condition, Flags, Format, Info, Op, Type, Unit};
 pub use operand::{Operand, Status, register};

@@ -1,7 +1,7 @@
 //! An instruction with all that can be worked out before it runs.
 
 use treepie_gcn_isa::check::{Exposure, Traffic, problem};
-use treepie_gcn_isa::{Chip, Encoding, Field, Format, Instruction, Op, Operand, Type, Unit};
+use treepie_gcn_isa::{Chip, Encoding, Format, Instruction, Op, Operand, Type, Unit};
 
 use super::access::Transfer;
 
@@ -64,10 +64,9 @@ fn action(chip: &Chip, instruction: &Instruction) -> Action {
         Unit::Scalar => Action::Scalar,
         Unit::ScalarMemory => Action::ScalarMemory,
         Unit::Vector => {
-            let modified =
-                Field::ALL.iter().any(|&field| field != Field::Condition && instruction.is_set(field));
+            
             Action::Vector {
-                plain: !modified && matches!(instruction.encoding, Encoding::Native | Encoding::Long),
+                plain: instruction.modifiers.are_plain() && matches!(instruction.encoding, Encoding::Native | Encoding::Long),
             }
         }
         Unit::VectorMemory | Unit::Shared => Action::Memory(Transfer::of(instruction.op)),
