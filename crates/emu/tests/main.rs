@@ -1,0 +1,4 @@
+//! Tests that run whole containers.
+
+#[cfg(feature = "xe")]
+mod xe;
