@@ -312,6 +312,7 @@ impl<'a> Assembler<'a> {
 
 /// The word for an enumerant or a mask, and the operands that follow it.
 fn enumerant(kind: Kind, text: &str) -> Option<(u32, Vec<LogicalOperand>)> {
+    let text = &if kind == Kind::Dim { format!("Dim{text}") } else { text.into() };
     let newer = match kind {
         Kind::FPEncoding => &microscaling::ENCODINGS[..],
         Kind::Capability => &microscaling::CAPABILITIES,

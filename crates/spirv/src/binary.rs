@@ -150,7 +150,10 @@ impl Binary {
         self.words = words;
         // An extension that we lack is a better explanation than the instruction which it brought.
         crate::capabilities::check(&self.capabilities)?;
-        outcome.map_err(|error| self.locate(error, at))
+        outcome.map_err(|error| self.locate(error, at))?;
+        let is_library = self.capabilities.contains(&(spirv::Capability::Linkage as u32));
+        ensure!(is_library || !self.entry_points.is_empty(), "the module has no entry point");
+        Ok(())
     }
 
     /// Gives the offset of the next instruction outside a function.

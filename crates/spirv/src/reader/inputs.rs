@@ -25,7 +25,7 @@ impl Reader<'_> {
     pub(super) fn input_component(&mut self, builtin: BuiltIn, component: u32, bits: u32) -> Result<Value> {
         let dimension = component.min(DIMENSIONS - 1);
         let value = match builtin {
-            BuiltIn::LocalInvocationId => self.b.system(SystemValue::LocalId, dimension),
+            BuiltIn::LocalInvocationId => self.local_id(dimension),
             BuiltIn::WorkgroupId => self.b.system(SystemValue::GroupId, dimension),
             BuiltIn::NumWorkgroups => self.b.system(SystemValue::GroupCount, dimension),
             BuiltIn::GlobalSize => self.b.system(SystemValue::GlobalSize, dimension),
@@ -81,13 +81,20 @@ impl Reader<'_> {
         }
     }
 
+    fn local_id(&mut self, dimension: u32) -> Value {
+        match self.interface.signature.required_local_size {
+            Some(size) if !self.binary.physical && size[dimension as usize] == 1 => self.b.u32(0),
+            _ => self.b.system(SystemValue::LocalId, dimension),
+        }
+    }
+
     /// Without the global offset.
     fn global_id(&mut self, dimension: u32) -> Value {
         let (group, size) = (
             self.b.system(SystemValue::GroupId, dimension),
             self.size(SystemValue::EnqueuedLocalSize, dimension),
         );
-        let local = self.b.system(SystemValue::LocalId, dimension);
+        let local = self.local_id(dimension);
         self.multiply_then_add(group, size, local)
     }
 
@@ -106,7 +113,7 @@ impl Reader<'_> {
 
     pub(super) fn local_index(&mut self) -> Value {
         self.linear(|reader, dimension| {
-            [reader.b.system(SystemValue::LocalId, dimension), reader.size(SystemValue::LocalSize, dimension)]
+            [reader.local_id(dimension), reader.size(SystemValue::LocalSize, dimension)]
         })
     }
 
