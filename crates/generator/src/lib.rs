@@ -58,7 +58,8 @@ struct Generator<'a> {
     callees: u32,
     /// The statements still to come.
     budget: u32,
-    loops: u32,
+    /// The counters of the open loops, each at most 3.
+    counters: Vec<Value>,
 }
 
 impl<'a> Generator<'a> {
@@ -73,7 +74,7 @@ impl<'a> Generator<'a> {
             scopes,
             callees,
             budget,
-            loops: 0,
+            counters: Vec::new(),
         }
     }
 
@@ -196,7 +197,7 @@ impl<'a> Generator<'a> {
             16 => return self.observe(self.values[self.values.len() - 1]),
             17 => self.subgroup(),
             18 => return self.pointer(),
-            19 if self.callees > 0 && self.loops < 2 => {
+            19 if self.callees > 0 && self.counters.len() < 2 => {
                 let arguments = [self.value(Type::B32), self.generic_pointer()];
                 self.b.call(FunctionId(self.rng.u32(..self.callees)), &arguments, &[Type::B32])[0]
             }
@@ -311,13 +312,23 @@ impl<'a> Generator<'a> {
         let (mut base, space) = self.regions[region];
         let size = ty.element().bytes();
         let align = self.pick(&[size, size, size, size, 1, 16]);
-        let index_mask = self.pick(&[0, 0, 1, 3]).min(if align > 8 { 1 } else { 3 });
+        let index_mask = self.pick(&[0, 0, 1, 3, 7]).min(if align > 8 {
+            1
+        } else if align > 4 {
+            3
+        } else {
+            7
+        });
         let constant = self.rng.u32(..=(REGION_BYTES - ty.bytes()) / align - index_mask);
         let mut index = self.b.u32(constant);
         if index_mask != 0 {
             let varying = if self.rng.bool() { self.values[0] } else { self.value(Type::B32) };
-            let masked = self.b.alu_imm(Op::And, varying, index_mask.into());
             let flags = self.pick(&[Flags::empty(), Flags::NO_SIGNED_WRAP, Flags::NO_WRAP]);
+            let masked = if index_mask == 7 {
+                self.row(flags)
+            } else {
+                self.b.alu_imm(Op::And, varying, index_mask.into())
+            };
             index = self.b.flagged(Op::Iadd, flags, &[masked, index]);
         }
         let (mut offset, mut access) = (self.b.u32(0), Access::new(space, align));
@@ -336,6 +347,17 @@ impl<'a> Generator<'a> {
             }
         }
         (Address { base, offset }, access)
+    }
+
+    /// An index below 8 that is a stride times a row, which may follow a loop's counter.
+    fn row(&mut self, flags: Flags) -> Value {
+        // A kernel's second value is its number, which is uniform.
+        let stride = self.b.alu_imm(Op::And, self.values[usize::from(self.b.results.is_empty())], 1);
+        let fixed = self.b.alu_imm(Op::And, self.values[0], 3);
+        let (first, further) =
+            (self.counters.last().copied().unwrap_or(fixed), self.b.u32(self.rng.u32(..4)));
+        let row = self.b.flagged(Op::Iadd, flags, &[first, further]);
+        self.b.flagged(Op::Imul, flags, &[row, stride])
     }
 
     fn access(&mut self) {
@@ -389,7 +411,7 @@ impl<'a> Generator<'a> {
     fn scope(&mut self) {
         let types: Vec<Type> = (0..self.rng.u32(..3)).map(|_| self.any_type()).collect();
         match self.rng.u32(..6) {
-            0 | 1 if self.loops < 2 => self.counted_loop(types),
+            0 | 1 if self.counters.len() < 2 => self.counted_loop(types),
             2 => {
                 self.scopes.push((self.b.begin_block(), types));
                 self.arm(Self::leave_some);
@@ -418,7 +440,7 @@ impl<'a> Generator<'a> {
         let visible = self.values.len();
         self.scopes.push((label, results));
         self.values.extend(carried.iter().rev());
-        self.loops += 1;
+        self.counters.push(carried[0]);
         let (depth, tests_first) = (self.scopes.len() - 1, self.rng.u32(..4) != 0);
         let compare = self.pick(&[Op::Uge, Op::Ige]);
         let test = |this: &mut Self| {
@@ -434,10 +456,12 @@ impl<'a> Generator<'a> {
             if !tests_first {
                 test(this);
             }
-            let next = [vec![this.b.alu_imm(Op::Iadd, carried[0], 1)], this.values_of(&types)].concat();
+            let (one, flags) = (this.b.u32(1), this.pick(&[Flags::empty(), Flags::NO_WRAP]));
+            let next =
+                [vec![this.b.flagged(Op::Iadd, flags, &[carried[0], one])], this.values_of(&types)].concat();
             this.b.continue_loop(&next);
         });
-        self.loops -= 1;
+        self.counters.pop();
         self.values.truncate(visible);
     }
 }

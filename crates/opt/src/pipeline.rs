@@ -8,9 +8,8 @@ use treepie_launch::Signature;
 use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
 use crate::lower::{fuse, layout, legalise, memory};
-use crate::passes::{
-    bounds, flatten, forward, if_convert, inline, motion, promote, rotate, spaces, specialise, thread, unroll,
-};
+use crate::passes::{assume, bounds, flatten, forward, if_convert, induction, inline, motion, promote};
+use crate::passes::{reassociate, rotate, spaces, specialise, thread, unroll};
 use crate::rewriter::Rewriter;
 use crate::{Error, Optimiser, Target};
 
@@ -44,6 +43,9 @@ passes! {
     FORWARD "forward" forward::run, "Replaces loads of what is already at hand";
     BOUNDS "bounds" bounds::run, "Folds and narrows integer arithmetic by its ranges";
     ROTATE "rotate" rotate::run, "Moves loops' tests to their bottom";
+    ASSUME "assume" assume::run, "Folds tests that an earlier branch has decided";
+    INDUCTION "induction" induction::run, "Gives arithmetic that follows a loop's counter a counter of its own";
+    REASSOCIATE "reassociate" reassociate::run, "Groups the constants and loop invariants of a chain";
     HOIST "hoist" motion::hoist, "Moves what a loop does not change out of it";
     SINK "sink" motion::sink, "Moves instructions into the only arm that uses them";
     LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
@@ -67,11 +69,26 @@ const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, THREAD, FLATTEN, IF_C
 pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];
 
 /// What a kernel goes through next, when no more of its indices will become known.
-pub const FINISH: &[Step] =
-    &[Once(PROMOTE_INDEXED), Once(FORWARD), Once(BOUNDS), Once(ROTATE), Repeat(&[FLATTEN, IF_CONVERT], 3)];
+pub const FINISH: &[Step] = &[
+    Once(PROMOTE_INDEXED),
+    Once(FORWARD),
+    Once(BOUNDS),
+    Once(ROTATE),
+    Once(ASSUME),
+    Repeat(&[FLATTEN, IF_CONVERT], 3),
+];
 
-pub const LOWER: &[Step] =
-    &[Once(LAYOUT), Once(MEMORY), Once(FUSE), Once(EXPAND), Repeat(&[LEGALISE], 32), Once(HOIST), Once(SINK)];
+pub const LOWER: &[Step] = &[
+    Once(LAYOUT),
+    Once(MEMORY),
+    Once(INDUCTION),
+    Once(REASSOCIATE),
+    Once(FUSE),
+    Once(EXPAND),
+    Repeat(&[LEGALISE], 32),
+    Once(HOIST),
+    Once(SINK),
+];
 
 /// What a pass knows besides its function.
 pub struct Context<'a> {

@@ -118,6 +118,7 @@ impl<'a> Ranges<'a> {
         let decided = |yes: bool, no: bool| (yes || no).then_some(Range::between(yes.into(), yes.into()));
         let apart = x.max < y.min || y.max < x.min || y.only().is_some_and(|y| y & !x.ones != 0);
         Some(match op {
+            Op::Iadd if x.ones & y.ones == 0 => self.wrapping(inst, natural).within(x.ones | y.ones),
             Op::Iadd | Op::Isub => self.wrapping(inst, natural).aligned(x.zeros().min(y.zeros())),
             Op::Imul => self.wrapping(inst, natural).aligned(x.zeros() + y.zeros()),
             Op::Shl => {

@@ -3,12 +3,15 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use treepie_ir::{Access, Attr, Flags, Op, Space, Value, mask, sign_extend};
+use treepie_ir::{Access, Attr, Builder, Flags, Op, Space, Value, mask, sign_extend};
 
 use super::unit::Unit;
 
 /// How many instructions of an address are looked through.
 const MAX_STEPS: u32 = 40;
+
+/// The most terms in a factor of a product that is multiplied out.
+const MAX_FACTOR_TERMS: usize = 3;
 
 /// A 32-bit offset in a 64-bit space may wrap on its way, but a valid one ends 64 KiB or more below 4 GiB. So two
 /// valid offsets that are this close modulo 2^32 are truly that close.
@@ -40,6 +43,10 @@ impl Extension {
         if self == Self::Zero { value } else { sign_extend(value, bits) as u64 }
     }
 
+    pub fn build(self, b: &mut Builder, value: Value, bits: u32) -> Value {
+        if self == Self::Sign { b.resize_signed(value, bits) } else { b.resize_unsigned(value, bits) }
+    }
+
     /// The extension of the operand of a `zext` or `sext` that is extended in this way, if there is a single one.
     pub fn within(self, op: Op) -> Option<Self> {
         match op {
@@ -50,7 +57,14 @@ impl Extension {
     }
 }
 
-type Terms = SmallVec<[(Value, Extension, u64); 4]>;
+/// A value, extended to the width of the address.
+pub type Factor = (Value, Extension);
+
+/// One factor, or the product of two.
+pub type Term = (Factor, Option<Factor>);
+
+/// Each term with its scale, in order.
+type Terms = SmallVec<[(Term, u64); 4]>;
 
 struct Sum<'a> {
     unit: &'a Unit,
@@ -65,8 +79,8 @@ impl<'a> Sum<'a> {
         let bits = unit.ty(values[0]).bits();
         let mut sum = Self { unit, bits, terms: Terms::new(), constant: 0, steps: 0 };
         values.iter().for_each(|&value| sum.add(value, Extension::None, 1));
-        sum.terms.iter_mut().for_each(|(_, _, scale)| *scale &= mask(bits));
-        sum.terms.retain(|(_, _, scale)| *scale != 0);
+        sum.terms.iter_mut().for_each(|(_, scale)| *scale &= mask(bits));
+        sum.terms.retain(|(_, scale)| *scale != 0);
         sum.terms.sort_unstable();
         sum
     }
@@ -79,12 +93,8 @@ impl<'a> Sum<'a> {
             return;
         }
         self.steps += 1;
-        if self.steps <= MAX_STEPS && self.add_operands(value, extension, scale).is_some() {
-            return;
-        }
-        match self.terms.iter_mut().find(|term| (term.0, term.1) == (value, extension)) {
-            Some((_, _, total)) => *total = total.wrapping_add(scale),
-            None => self.terms.push((value, extension, scale)),
+        if self.steps > MAX_STEPS || self.add_operands(value, extension, scale).is_none() {
+            add_term(&mut self.terms, ((value, extension), None), scale);
         }
     }
 
@@ -97,7 +107,10 @@ impl<'a> Sum<'a> {
                 self.add(operand(1), extension, if op == Op::Iadd { scale } else { scale.wrapping_neg() });
                 (extension, 1)
             }
-            Op::Imul if passes => (extension, extension.apply(unit.constant(operand(1))?, bits)),
+            Op::Imul if passes => match unit.constant(operand(1)) {
+                Some(factor) => (extension, extension.apply(factor, bits)),
+                None => return self.add_product([operand(0), operand(1)], extension, scale),
+            },
             Op::Shl if passes => (extension, 1 << (unit.constant(operand(1))? % u64::from(bits))),
             Op::Trunc if extension == Extension::None => (extension, 1),
             _ => (extension.within(op)?, 1),
@@ -105,9 +118,64 @@ impl<'a> Sum<'a> {
         self.add(operand(0), extension, scale.wrapping_mul(factor));
         Some(())
     }
+
+    /// Multiplies out the product of two short sums that hold no products themselves.
+    fn add_product(&mut self, factors: [Value; 2], extension: Extension, scale: u64) -> Option<()> {
+        let [x, y] = factors.map(|factor| {
+            let mut sum = Self { terms: Terms::new(), constant: 0, ..*self };
+            sum.add(factor, extension, 1);
+            self.steps = sum.steps;
+            if sum.terms.len() > MAX_FACTOR_TERMS || sum.terms.iter().any(|((_, second), _)| second.is_some())
+            {
+                (sum.constant, sum.steps) = (0, MAX_STEPS);
+                sum.terms.clear();
+                sum.add(factor, extension, 1);
+            }
+            sum
+        });
+        self.constant = self.constant.wrapping_add(x.constant.wrapping_mul(y.constant).wrapping_mul(scale));
+        for (sum, other) in [(&x, &y), (&y, &x)] {
+            for &(term, own) in &sum.terms {
+                add_term(&mut self.terms, term, own.wrapping_mul(other.constant).wrapping_mul(scale));
+            }
+        }
+        for &((a, _), a_scale) in &x.terms {
+            for &((b, _), b_scale) in &y.terms {
+                add_term(
+                    &mut self.terms,
+                    (a.min(b), Some(a.max(b))),
+                    a_scale.wrapping_mul(b_scale).wrapping_mul(scale),
+                );
+            }
+        }
+        Some(())
+    }
 }
 
-#[derive(PartialEq, Eq, Hash)]
+fn add_term(terms: &mut Terms, term: Term, scale: u64) {
+    match terms.iter_mut().find(|(known, _)| *known == term) {
+        Some((_, total)) => *total = total.wrapping_add(scale),
+        None if scale == 0 => {}
+        None => terms.push((term, scale)),
+    }
+}
+
+/// What to add to one sum to get another, if that is a multiple of one factor.
+fn difference(from: &Terms, to: &Terms) -> Option<(Factor, u64)> {
+    let mut terms = to.clone();
+    from.iter().for_each(|&(term, scale)| add_term(&mut terms, term, scale.wrapping_neg()));
+    terms.retain(|(_, scale)| *scale != 0);
+    if let [((factor, None), scale)] = terms[..] { Some((factor, scale)) } else { None }
+}
+
+/// The distance from one family to another: a multiple of one factor, in the base or in the offset.
+pub struct Stride {
+    pub factor: Factor,
+    pub scale: u64,
+    pub is_in_offset: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Family {
     space: Space,
     base: Terms,
@@ -136,30 +204,53 @@ impl Site {
 
 pub struct Sites {
     sites: FxHashMap<Value, Site>,
-    pub family_count: usize,
+    families: Vec<Family>,
 }
 
 impl Sites {
     pub fn new(unit: &Unit) -> Self {
-        let mut families: FxHashMap<Family, usize> = FxHashMap::default();
-        let mut sites = FxHashMap::default();
+        let mut this = Self { sites: FxHashMap::default(), families: Vec::new() };
+        let mut numbers: FxHashMap<Family, usize> = FxHashMap::default();
         for inst in unit.live_insts() {
             let Some(access) = unit.access(inst) else { continue };
             let (family, start) = split(unit, inst, access);
-            let scales = family.base.iter().chain(&family.offset).fold(1 << 15, |all, term| all | term.2);
-            let is_object = |&&(term, _, scale): &&(Value, Extension, u64)| {
-                scale == 1 && matches!(unit.op(term), Some(Op::GlobalAddress | Op::VariableAddress))
-            };
-            let object = family.base.iter().find(is_object).map(|term| unit.attr(term.0));
-            let count = families.len();
-            let family = *families.entry(family).or_insert(count);
-            sites.insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros(), object });
+            let scales =
+                family.base.iter().chain(&family.offset).fold(1 << 15, |all, (_, scale)| all | scale);
+            let object = family.base.iter().find_map(|&term| match term {
+                (((value, _), None), 1)
+                    if matches!(unit.op(value), Some(Op::GlobalAddress | Op::VariableAddress)) =>
+                {
+                    Some(unit.attr(value))
+                }
+                _ => None,
+            });
+            let family = *numbers.entry(family).or_insert_with_key(|family| {
+                this.families.push(family.clone());
+                this.families.len() - 1
+            });
+            this.sites
+                .insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros(), object });
         }
-        Self { sites, family_count: families.len() }
+        this
+    }
+
+    pub fn family_count(&self) -> usize {
+        self.families.len()
     }
 
     pub fn of(&self, access: Value) -> Site {
         self.sites[&access]
+    }
+
+    pub fn stride(&self, from: usize, to: usize) -> Option<Stride> {
+        let (from, to) = (&self.families[from], &self.families[to]);
+        let is_in_offset = from.base == to.base;
+        let (factor, scale) = match is_in_offset {
+            _ if (from.space, from.regions) != (to.space, to.regions) => None,
+            true => difference(&from.offset, &to.offset),
+            false => (from.offset == to.offset).then(|| difference(&from.base, &to.base))?,
+        }?;
+        Some(Stride { factor, scale, is_in_offset })
     }
 }
 

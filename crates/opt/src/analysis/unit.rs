@@ -97,6 +97,25 @@ impl Unit {
         ))
     }
 
+    /// How many live operands name each instruction.
+    pub fn live_uses(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.inst_count()];
+        for inst in self.live_insts() {
+            self.operands(inst).filter(|arg| !arg.is_constant()).for_each(|arg| counts[arg.index()] += 1);
+        }
+        counts
+    }
+
+    /// For each instruction the innermost loop around it, or else the function's scope.
+    pub fn innermost_loops(&self) -> Vec<Value> {
+        let mut loops = vec![Value::ENTRY; self.inst_count()];
+        for inst in self.insts() {
+            let scope = self.scopes.parent(inst);
+            loops[inst.index()] = if self[scope].op == Op::Loop { scope } else { loops[scope.index()] };
+        }
+        loops
+    }
+
     /// The breaks that leave a scope, last first.
     pub fn breaks(&self, scope: Value) -> impl Iterator<Item = Value> {
         let next = |&from: &Value| Some(self.link[from.index()]).filter(|&jump| jump != NO_JUMP);

@@ -26,6 +26,9 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         if let Some(at) = chosen_operand(unit, &ranges, inst) {
             return Some(r.arg(inst, at));
         }
+        if let Some(simpler) = without_carry(r, &ranges, inst) {
+            return Some(simpler);
+        }
         Some(rebuild(r, &ranges, inst, low_only[inst.index()]))
     })))
 }
@@ -78,6 +81,35 @@ fn chosen_operand(unit: &Unit, ranges: &Ranges, inst: Value) -> Option<usize> {
         Op::Umax => (x.max <= y.min).then_some(1).or((y.max <= x.min).then_some(0)),
         _ => None,
     }
+}
+
+/// The low or the high bits of a sum, from one addend or from each apart, if no carry passes between the two parts.
+fn without_carry(r: &mut Rewriter, ranges: &Ranges, inst: Value) -> Option<Value> {
+    let (unit, op, bits) = (r.from, r.from[inst].op, r.from[inst].ty.bits());
+    let constant = matches!(op, Op::And | Op::Ushr).then(|| unit.constant(unit.operand(inst, 1)))??;
+    let sum = Some(unit.operand(inst, 0)).filter(|&sum| unit.op(sum) == Some(Op::Iadd))?;
+    let low_bits = if op == Op::And {
+        constant.checked_ilog2()? + 1
+    } else {
+        Some(constant as u32).filter(|amount| (1..bits).contains(amount))?
+    };
+    let [x, y] = [0, 1].map(|at| ranges.operand(sum, at));
+    let [x_low, y_low] = [x, y].map(|addend| addend.ones & mask(low_bits));
+    let kept = match op {
+        Op::And => (y_low == 0).then_some(0).or((x_low == 0).then_some(1))?,
+        _ if x_low + y_low > mask(low_bits) => return None,
+        _ if x.fits(low_bits) || y.fits(low_bits) => usize::from(!y.fits(low_bits)),
+        _ => {
+            let cannot_wrap =
+                (unit[sum].flags | proven_flags(ranges, sum, bits)).contains(Flags::NO_UNSIGNED_WRAP);
+            let (addend, x) = (y.only().filter(|_| cannot_wrap)?, r.arg(sum, 0));
+            let [shifted, addend] =
+                [r.b.alu_imm(op, x, constant), r.b.int(unit[inst].ty, addend >> low_bits)];
+            return Some(r.b.flagged(Op::Iadd, Flags::NO_WRAP, &[shifted, addend]));
+        }
+    };
+    let addend = r.arg(sum, kept);
+    Some(r.b.alu_imm(op, addend, constant))
 }
 
 /// The unsigned opcode that does the same as a signed one, if no operand is negative.

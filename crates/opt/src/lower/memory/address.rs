@@ -1,13 +1,15 @@
 //! Builds the operands of accesses. The first access of a family is its *anchor*, and those that it is visible to
-//! reuse its operands with another displacement.
+//! reuse its operands with another displacement. A new anchor is a stride away from a recent one, if it can be.
 //!
 //! In a 32-bit space the base is kept from going below zero, because hardware may check it before adding the
 //! displacement.
 
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 use treepie_ir::{Address, Flags, Op, Type, Value};
 
-use crate::analysis::sites::{Extension, Sites};
+use crate::analysis::sites::{Extension, Sites, Stride};
 use crate::analysis::unit::Unit;
 use crate::rewriter::Rewriter;
 use crate::{Divergence, Target};
@@ -15,8 +17,13 @@ use crate::{Divergence, Target};
 /// How many instructions deep a constant is looked for.
 const MAX_DEPTH: u32 = 6;
 
+/// How many of the latest anchors a new one may be derived from.
+const MAX_RECENT: usize = 6;
+
 #[derive(Clone, Copy)]
 struct Anchor {
+    /// The old access that it was made for.
+    inst: Value,
     address: Address,
     /// The constant of the family at which the displacement is 0.
     start: i64,
@@ -27,42 +34,94 @@ pub struct Addresses<'a> {
     unit: &'a Unit,
     sites: &'a Sites,
     target: &'a Target,
-    /// Known only where the target has a use for offsets.
-    divergence: Option<Divergence>,
+    divergence: LazyCell<Divergence, Box<dyn FnOnce() -> Divergence + 'a>>,
     anchors: Vec<Option<Anchor>>,
+    /// The anchors in 64-bit spaces, in order, each with the new form of its access's whole offset.
+    recent: Vec<(Anchor, Value)>,
 }
 
 impl<'a> Addresses<'a> {
     pub fn new(unit: &'a Unit, sites: &'a Sites, target: &'a Target) -> Self {
-        let divergence = target.adds_offsets.then(|| Divergence::new(unit));
-        Self { unit, sites, target, divergence, anchors: vec![None; sites.family_count] }
+        let divergence = LazyCell::new(Box::new(|| Divergence::new(unit)) as _);
+        Self {
+            unit,
+            sites,
+            target,
+            divergence,
+            anchors: vec![None; sites.family_count()],
+            recent: Vec::new(),
+        }
     }
 
     /// The operands and displacement for the bytes at `start` in the family of `inst`, in the place of `inst`.
     pub fn build(&mut self, r: &mut Rewriter, inst: Value, start: i64) -> (Address, i32) {
-        let (unit, site) = (self.unit, self.sites.of(inst));
-        let access = unit.access(inst).expect("an access has an address");
-        let range = (self.target.displacements)(access.space);
+        let (unit, family) = (self.unit, self.sites.of(inst).family);
+        let space = unit.access(inst).expect("an access has an address").space;
+        let range = (self.target.displacements)(space);
         let reach = |anchor: &Anchor| {
             i32::try_from(start.wrapping_sub(anchor.start)).ok().filter(|bytes| range.contains(bytes))
         };
-        if let Some(anchor) = self.anchors[site.family].filter(|anchor| inst < anchor.visible_until)
+        if let Some(anchor) = self.anchors[family].filter(|anchor| inst < anchor.visible_until)
             && let Some(displacement) = reach(&anchor)
         {
             return (anchor.address, displacement);
         }
-        let own = site.start - i64::from(access.displacement);
-        let (address, taken) = self.operands(r, inst);
+        let (address, zero_at, offset) = self.derived(r, inst).unwrap_or_else(|| {
+            let (address, taken) = self.operands(r, inst);
+            (address, self.own_constant(inst).wrapping_sub(taken as i64), r.arg(inst, 1))
+        });
         let visible_until = unit.scopes.arm_end(unit.arm_around(inst));
-        let mut anchor = Anchor { address, start: own.wrapping_sub(taken as i64), visible_until };
+        let mut anchor = Anchor { inst, address, start: zero_at, visible_until };
         let displacement = reach(&anchor).unwrap_or_else(|| {
-            anchor.address.base =
-                r.b.alu_imm(Op::Iadd, address.base, start.wrapping_sub(anchor.start) as u64);
+            anchor.address.base = r.b.alu_imm(Op::Iadd, address.base, start.wrapping_sub(zero_at) as u64);
             anchor.start = start;
             0
         });
-        self.anchors[site.family] = Some(anchor);
+        self.anchors[family] = Some(anchor);
+        self.recent.extend((space.address_type() == Type::B64).then_some((anchor, offset)));
         (anchor.address, displacement)
+    }
+
+    /// The constant in the operands of an access.
+    fn own_constant(&self, inst: Value) -> i64 {
+        self.sites.of(inst).start - self.unit.access(inst).map_or(0, |access| i64::from(access.displacement))
+    }
+
+    /// An access's address as that of a recent one plus a uniform stride, as between the rows of an unrolled loop.
+    /// Also gives the constant at which its displacement is 0, and its whole offset.
+    fn derived(&self, r: &mut Rewriter, inst: Value) -> Option<(Address, i64, Value)> {
+        let (unit, family) = (self.unit, self.sites.of(inst).family);
+        let fits = |&(anchor, offset): &(Anchor, Value)| {
+            let stride = (inst < anchor.visible_until)
+                .then(|| self.sites.stride(self.sites.of(anchor.inst).family, family))??;
+            let is_alike = unit.operand(anchor.inst, 0) == unit.operand(inst, 0)
+                && self.own_constant(anchor.inst) == self.own_constant(inst);
+            // A stride of pointers is rather the distance to another buffer.
+            let is_index = unit.ty(stride.factor.0) != Type::B64 || stride.scale != 1;
+            (is_index && (is_alike || !stride.is_in_offset) && !self.divergence.is_divergent(stride.factor.0))
+                .then_some((anchor, offset, stride))
+        };
+        let (anchor, offset, Stride { factor: (factor, extension), scale, is_in_offset }) =
+            self.recent.iter().rev().take(MAX_RECENT).find_map(fits)?;
+        let factor = r.get(factor);
+        let factor = extension.build(&mut r.b, factor, if is_in_offset { 32 } else { 64 });
+        let stride = r.b.alu_imm(Op::Imul, factor, scale);
+        if !is_in_offset {
+            let base = r.b.iadd(anchor.address.base, stride);
+            return Some((Address { base, ..anchor.address }, anchor.start, r.arg(inst, 1)));
+        }
+        let (base, offset) = (r.arg(inst, 0), r.b.iadd(offset, stride));
+        Some((self.joined(r, base, offset), self.own_constant(inst), offset))
+    }
+
+    /// A 64-bit base and an offset, added unless the target's accesses do that.
+    fn joined(&self, r: &mut Rewriter, base: Value, offset: Value) -> Address {
+        if self.target.adds_offsets {
+            return Address { base, offset };
+        }
+        let offset = r.b.resize_unsigned(offset, 64);
+        let sum = r.b.iadd(base, offset);
+        r.b.address(sum)
     }
 
     /// The new operands of an access, less a constant that is given too.
@@ -83,19 +142,14 @@ impl<'a> Addresses<'a> {
             return (address, taken.wrapping_add(from_offset));
         }
         let (base, from_base) = self.strip(r, base, Extension::None, MAX_DEPTH);
-        let address = if self.target.adds_offsets {
-            Address { base, offset }
-        } else {
-            let offset = r.b.resize_unsigned(offset, 64);
-            let sum = r.b.iadd(base, offset);
-            r.b.address(sum)
-        };
+        let address = self.joined(r, base, offset);
         (address, from_base.wrapping_add(from_offset))
     }
 
     /// A sum as base and offset, if its only divergent addend is a zero-extended one.
     fn uniform_base_and_offset(&self, r: &mut Rewriter, sum: Value) -> Option<(Address, u64)> {
-        let divergence = self.divergence.as_ref().filter(|divergence| divergence.is_divergent(sum))?;
+        let divergence =
+            (self.target.adds_offsets && self.divergence.is_divergent(sum)).then_some(&self.divergence)?;
         let (mut divergent, mut uniform) = (sum, SmallVec::<[Value; 4]>::new());
         while let Some(addends) =
             self.unit.operands_of(divergent, Op::Iadd).filter(|_| uniform.len() < MAX_DEPTH as usize)

@@ -19,7 +19,7 @@ use merge::{Group, Plan};
 
 pub fn run(unit: &Unit, context: &Context) -> Outcome {
     let sites = Sites::new(unit);
-    if sites.family_count == 0 {
+    if sites.family_count() == 0 {
         return Ok(None);
     }
     let target = context.target();
