@@ -70,6 +70,8 @@ pub struct Kernel {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub kernels: Vec<Kernel>,
+    /// The plain functions that other programs may call, on a target that has such calls.
+    pub exports: Vec<FunctionId>,
     pub functions: Vec<Function>,
     pub globals: Vec<Global>,
     pub files: Vec<String>,

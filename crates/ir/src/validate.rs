@@ -62,6 +62,12 @@ pub fn validate(module: &Module) -> Result<(), Failures> {
         let subject = format!("kernel `{}`", kernel.signature.name);
         failures.extend(describe(module, module.functions.get(kernel.function.index()), subject, report));
     }
+    for export in &module.exports {
+        let (function, mut report) = (module.functions.get(export.index()), Report::default());
+        let is_unique = function.is_some_and(|function| names.insert(&function.name));
+        report.require(is_unique, || "it is no function with a name of its own".into());
+        failures.extend(describe(module, function, "an export".into(), report));
+    }
     for (function, recurses) in module.functions.iter().zip(recursive(module)) {
         failures.extend(validate_function(module, function).err().into_iter().flat_map(|found| found.0));
         let mut report = Report::default();

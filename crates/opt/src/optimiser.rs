@@ -50,8 +50,17 @@ impl<'m> Optimiser<'m> {
         self.prepare_callees(kernel.function)?;
         let subgroup_size = target.subgroup_size.or(kernel.signature.required_subgroup_size);
         let target = Target { subgroup_size, ..*target };
-        let context = self.context(Some(&kernel.signature), Some(&target));
-        let function = self.run(&context, kernel.function, &[OPTIMISE, FINISH, LOWER])?.function;
+        self.lower_in(&self.context(Some(&kernel.signature), Some(&target)), kernel.function)
+    }
+
+    /// Optimises a plain function and lowers it. Its variables keep `variable_address`, as they lie on a stack.
+    pub fn lower_function(&self, function: FunctionId, target: &Target) -> Result<Lowered, Error> {
+        self.prepare_callees(function)?;
+        self.lower_in(&self.context(None, Some(target)), function)
+    }
+
+    fn lower_in(&self, context: &Context, id: FunctionId) -> Result<Lowered, Error> {
+        let function = self.run(context, id, &[OPTIMISE, FINISH, LOWER])?.function;
         let [shared_bytes, private_bytes] = context.reserved.get();
         Ok(Lowered { function, shared_bytes, private_bytes })
     }
@@ -102,13 +111,18 @@ impl<'m> Optimiser<'m> {
     }
 }
 
-/// Optimises every kernel, and drops the other functions.
+/// Optimises every kernel and export, and drops the other functions.
 pub fn optimise(module: &mut Module, options: Options) -> Result<(), Error> {
     let optimiser = Optimiser::new(module, options);
-    module.functions =
-        module.kernels.iter().map(|kernel| optimiser.optimise(kernel)).collect::<Result<_, _>>()?;
-    for (kernel, index) in module.kernels.iter_mut().zip(0..) {
-        kernel.function = FunctionId(index);
+    let exports = module.exports.iter().map(|&function| {
+        optimiser.prepare_callees(function)?;
+        Ok(optimiser.callee(function)?.function.clone())
+    });
+    let kernels = module.kernels.iter().map(|kernel| optimiser.optimise(kernel));
+    module.functions = kernels.chain(exports).collect::<Result<_, _>>()?;
+    let roots = module.kernels.iter_mut().map(|kernel| &mut kernel.function).chain(&mut module.exports);
+    for (root, index) in roots.zip(0..) {
+        *root = FunctionId(index);
     }
     Ok(())
 }

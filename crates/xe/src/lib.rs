@@ -6,7 +6,6 @@
 
 mod container;
 mod emit;
-mod error;
 mod lowering;
 mod op;
 mod partition;
@@ -22,11 +21,11 @@ use treepie_opt::Lowered;
 use treepie_xe_isa::{Device, Kernel, Strictness, check_kernel};
 
 pub use container::pack;
-pub use error::Error;
 pub use lowering::{SUBGROUP_SIZE, lowering};
 pub use op::Xe;
 use partition::{Needs, Partition};
 use payload::Payload;
+pub use treepie_codegen::Error;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

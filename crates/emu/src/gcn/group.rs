@@ -2,7 +2,7 @@
 
 use treepie_gcn_isa::check::{LONGEST_WAIT, missing_wait_states};
 use treepie_gcn_isa::{Encoding, Instruction, Unit, WAVE, Wait};
-use treepie_launch::{Counters, Fault, FaultKind, Group, GroupRunner, SharedMemory};
+use treepie_launch::{Counters, Fault, FaultKind, Group, GroupRunner, SharedMemory, SourceLine};
 
 use super::dispatch::Dispatch;
 use super::memory::Memories;
@@ -56,7 +56,10 @@ impl<'a> Runner<'a> {
             .map(|step| step.instruction.to_string());
         let callee =
             (wave.function != kernel.function).then(|| &kernel.image.functions[wave.function].source.name);
+        let source =
+            step.filter(|_| callee.is_none()).and_then(|step| kernel.metadata.lines.find(step.offset));
         Box::new(Fault {
+            source: source.map(|(file, line)| SourceLine { file: file.into(), line }),
             work_item: Some(
                 group.global_id((wave.number * WAVE as u32 + lane as u32).min(group.items() - 1)),
             ),

@@ -63,12 +63,10 @@ fn action(chip: &Chip, instruction: &Instruction) -> Action {
     match instruction.op.unit() {
         Unit::Scalar => Action::Scalar,
         Unit::ScalarMemory => Action::ScalarMemory,
-        Unit::Vector => {
-            
-            Action::Vector {
-                plain: instruction.modifiers.are_plain() && matches!(instruction.encoding, Encoding::Native | Encoding::Long),
-            }
-        }
+        Unit::Vector => Action::Vector {
+            plain: instruction.modifiers.are_plain()
+                && matches!(instruction.encoding, Encoding::Native | Encoding::Long),
+        },
         Unit::VectorMemory | Unit::Shared => Action::Memory(Transfer::of(instruction.op)),
     }
 }

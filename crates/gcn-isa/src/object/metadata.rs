@@ -77,7 +77,7 @@ fn describe_hidden(argument: &HiddenArgument) -> Value {
     ])
 }
 
-fn describe_kernel(name: &str, kernel: &Kernel) -> Value {
+fn describe_kernel(name: &str, kernel: &Kernel, with_lines: bool) -> Value {
     let (signature, descriptor) = (&kernel.signature, &kernel.descriptor);
     let explicit =
         signature.parameters.iter().zip(&kernel.offsets).map(|(p, &offset)| describe_parameter(p, offset));
@@ -99,13 +99,19 @@ fn describe_kernel(name: &str, kernel: &Kernel) -> Value {
         (".sgpr_spill_count", kernel.scalar_spills.into()),
         (".vgpr_spill_count", kernel.vector_spills.into()),
     ];
+    if with_lines && !kernel.lines.rows.is_empty() {
+        let rows = kernel.lines.rows.iter().map(|row| list([row.offset, row.file, row.line]));
+        entries.push(("treepie.files", kernel.lines.files.iter().map(String::as_str).collect()));
+        entries.push(("treepie.lines", rows.collect()));
+    }
     entries.extend(signature.required_local_size.map(|size| (".reqd_workgroup_size", list(size))));
     entries.extend(signature.required_subgroup_size.map(|size| ("treepie.subgroup_size", size.into())));
     map(entries)
 }
 
-pub(crate) fn describe(object: &CodeObject) -> Value {
-    let kernels = object.kernels().map(|(function, kernel)| describe_kernel(&function.name, kernel));
+pub(crate) fn describe(object: &CodeObject, with_lines: bool) -> Value {
+    let kernels =
+        object.kernels().map(|(function, kernel)| describe_kernel(&function.name, kernel, with_lines));
     map(vec![
         ("amdhsa.kernels", kernels.collect()),
         ("amdhsa.target", object.target().into()),
@@ -177,6 +183,9 @@ fn read_kernel(value: &Value) -> Result<Kernel, String> {
         vector_spills: number(&value[".vgpr_spill_count"]).unwrap_or(0),
         ..Kernel::default()
     };
+    kernel.lines.files = items(&value["treepie.files"]).iter().map(text).collect();
+    let rows = items(&value["treepie.lines"]).iter().filter_map(triple);
+    rows.for_each(|[offset, file, line]| kernel.lines.note(offset, file, line));
     let block = required(value, ".kernarg_segment_size")?.min(MOST_ARGUMENT_BYTES);
     for argument in items(&value[".args"]) {
         let (offset, size) = (required(argument, ".offset")?, required(argument, ".size")?);

@@ -8,7 +8,7 @@ mod read;
 mod write;
 
 pub use descriptor::{Descriptor, Setting};
-use treepie_launch::Signature;
+use treepie_launch::{LineTable, Signature};
 
 use crate::Chip;
 
@@ -86,6 +86,8 @@ pub struct Kernel {
     /// How many registers of each kind were spilled.
     pub scalar_spills: u32,
     pub vector_spills: u32,
+    /// Kept in the file, but not in assembly, where an edit would make it wrong.
+    pub lines: LineTable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -55,7 +55,7 @@ impl Parts {
 fn note(object: &CodeObject) -> Data {
     let (mut note, mut metadata) = (Data::default(), Vec::new());
     if object.kernels().next().is_some() {
-        rmpv::encode::write_value(&mut metadata, &metadata::describe(object))
+        rmpv::encode::write_value(&mut metadata, &metadata::describe(object, true))
             .expect("a vector takes any bytes");
         let header = [NOTE_OWNER.len() as u32 + 1, metadata.len() as u32, NOTE_METADATA];
         note.bytes.extend(

@@ -52,7 +52,7 @@ fn write_object(object: &CodeObject, out: &mut String) -> fmt::Result {
     }
     if object.kernels().next().is_some() {
         out.push_str("\n\t.amdgpu_metadata\n---\n");
-        metadata::to_yaml(&metadata::describe(object), 0, out);
+        metadata::to_yaml(&metadata::describe(object, false), 0, out);
         out.push_str("...\n\t.end_amdgpu_metadata\n");
     }
     Ok(())

@@ -33,6 +33,9 @@ pub(super) fn parse(text: &str, file: Option<&str>) -> Parsed<Module> {
             "global" => parser.global()?,
             "function" => parser.function()?,
             "kernel" => parser.kernel()?,
+            "export" => {
+                parser.module.exports.push(parser.declared.functions.get(parser.tokens.expect_named('@')?)?)
+            }
             _ => return Err(first.unexpected("`function`, `kernel`, `global` or `file`")),
         }
         parser.tokens.expect_line_end()?;

@@ -42,6 +42,9 @@ impl Display for Module {
         for kernel in kernels {
             writeln!(f, "\n{} = {}", kernel_header(&kernel.signature), symbols.function(kernel.function))?;
         }
+        for &function in &self.exports {
+            writeln!(f, "\nexport {}", symbols.function(function))?;
+        }
         Ok(())
     }
 }

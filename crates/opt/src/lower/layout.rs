@@ -18,7 +18,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
             Attr::Global(id) if context.module[id].space == Space::Shared => {
                 (&mut shared, context.module[id].size, context.module[id].align)
             }
-            Attr::Variable(id) => {
+            Attr::Variable(id) if context.signature.is_some() => {
                 (&mut private, unit.variables[id.index()].size, unit.variables[id.index()].align)
             }
             _ => continue,

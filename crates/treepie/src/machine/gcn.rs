@@ -1,11 +1,14 @@
 //! The AMD target.
 
+use treepie_gcn::Compiled;
 use treepie_gcn_isa::object::Setting;
 use treepie_gcn_isa::{self as isa, CodeObject};
-use treepie_ir::Module;
+use treepie_ir::{Module, Segments};
+use treepie_opt::Optimiser;
 
-use super::{Failures, Machine, Packed};
-use crate::{Error, Kernel, Options, Result, Source, Target};
+use super::{Failures, Machine, Packed, from_back_end};
+use crate::compile::from_optimizer;
+use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
 
 /// What one spilled vector register takes for each work-item.
 const REGISTER_BYTES: u32 = 4;
@@ -13,12 +16,42 @@ const REGISTER_BYTES: u32 = 4;
 pub struct Gcn;
 
 impl Machine for Gcn {
-    fn lowering(&self, options: &Options) -> treepie_opt::Target {
-        super::interpreter::Interpreter.lowering(options)
+    fn lowering(&self, _: &Options) -> treepie_opt::Target {
+        treepie_gcn::lowering()
     }
 
-    fn compile(&self, _: Module, _: &Options, _: &mut Failures) -> Result<Packed> {
-        Err(Error::left_out("the back end for gfx900"))
+    fn compile(&self, module: Module, options: &Options, failures: &mut Failures) -> Result<Packed> {
+        let settings = treepie_gcn::Options {
+            chip: &isa::GFX900,
+            validate: options.validate,
+            register_limit: options.max_registers,
+            keep_machine_ir: options.listing == Some(Listing::MachineIr),
+        };
+        let (optimiser, target) = (Optimiser::new(&module, options.optimizer()), treepie_gcn::lowering());
+        let segments = Segments::new(&module);
+        let (mut functions, kernels) = super::compile_each(&module, options, failures, |kernel| {
+            let lowered = optimiser.lower(kernel, &target).map_err(from_optimizer)?;
+            let Compiled { function, instructions, machine_ir } =
+                treepie_gcn::compile_kernel(&module, &segments, &kernel.signature, &lowered, &settings)
+                    .map_err(from_back_end)?;
+            let figures = figures(&function, function.kernel.as_ref().expect("it was compiled as a kernel"));
+            Ok((function, Kernel { instructions, listing: machine_ir, ..figures }))
+        })?;
+        for &export in &module.exports {
+            let lowered = optimiser.lower_function(export, &target).map_err(from_optimizer);
+            let compile = |lowered| {
+                treepie_gcn::compile_function(&module, &segments, &lowered, &settings).map_err(from_back_end)
+            };
+            match lowered.and_then(compile) {
+                Ok(compiled) => functions.push(compiled.function),
+                Err(error) => failures.add(error.in_kernel(&module[export].name))?,
+            }
+        }
+        let object = treepie_gcn::pack(settings.chip, &segments, functions);
+        if let Some(violation) = options.validate.then(|| isa::check(&object)).into_iter().flatten().next() {
+            return Err(Error::new(ErrorKind::Internal, violation));
+        }
+        Ok(packed(&object, object.write(), kernels))
     }
 
     fn load(&self, binary: &[u8]) -> Result<Packed> {
@@ -46,24 +79,29 @@ fn read(binary: &[u8]) -> Result<CodeObject> {
 }
 
 fn describe(object: &CodeObject, binary: Vec<u8>) -> Result<Packed> {
-    let kernels =
-        object.kernels().map(|(function, kernel)| figures(function, kernel)).collect::<Result<_>>()?;
-    let data_bytes = (object.constants.bytes.len() + object.variables.bytes.len()) as u64;
-    Ok(Packed { target: Target::Gfx900, binary, kernels, data_bytes, module: None })
+    let counted = |(function, kernel): (&isa::Function, _)| {
+        let decoded =
+            isa::decode(&function.code).map_err(|error| Error::input(error).in_kernel(&function.name))?;
+        Ok(Kernel { instructions: decoded.len() as u32, ..figures(function, kernel) })
+    };
+    Ok(packed(object, binary, object.kernels().map(counted).collect::<Result<_>>()?))
 }
 
-fn figures(function: &isa::Function, kernel: &isa::Kernel) -> Result<Kernel> {
-    let decoded =
-        isa::decode(&function.code).map_err(|error| Error::input(error).in_kernel(&function.name))?;
-    Ok(Kernel {
+fn packed(object: &CodeObject, binary: Vec<u8>, kernels: Vec<Kernel>) -> Packed {
+    let data_bytes = (object.constants.bytes.len() + object.variables.bytes.len()) as u64;
+    Packed { target: Target::Gfx900, binary, kernels, data_bytes, module: None }
+}
+
+/// All that the container tells without decoding.
+fn figures(function: &isa::Function, kernel: &isa::Kernel) -> Kernel {
+    Kernel {
         max_local_size: kernel.max_group_items,
         simd: Target::Gfx900.subgroup_size(),
-        instructions: decoded.len() as u32,
         code_bytes: function.code.len() as u32,
         registers: kernel.vector_registers,
         spill_bytes: kernel.vector_spills.saturating_mul(REGISTER_BYTES),
         shared_bytes: kernel.descriptor.get(Setting::SharedBytes),
         private_bytes: kernel.descriptor.get(Setting::PrivateBytes),
         ..Kernel::new(&kernel.signature)
-    })
+    }
 }

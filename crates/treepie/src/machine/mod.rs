@@ -97,6 +97,14 @@ impl Failures {
     }
 }
 
+#[cfg(any(feature = "xe", feature = "gcn"))]
+fn from_back_end(error: treepie_codegen::Error) -> Error {
+    match error {
+        treepie_codegen::Error::Unsupported(message) => Error::input(message),
+        treepie_codegen::Error::Bug(message) => Error::new(crate::ErrorKind::Internal, message),
+    }
+}
+
 /// Compiles each kernel, on as many threads as the options allow, and keeps the module's order.
 fn compile_each<T: Send>(
     module: &Module,

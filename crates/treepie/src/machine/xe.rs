@@ -4,9 +4,9 @@ use treepie_ir::{Module, Segments};
 use treepie_opt::Optimiser;
 use treepie_xe_isa::{self as isa, Strictness, Zebin};
 
-use super::{Failures, Machine, Packed};
+use super::{Failures, Machine, Packed, from_back_end};
 use crate::compile::from_optimizer;
-use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
+use crate::{Error, Kernel, Listing, Options, Result, Source, Target};
 
 pub struct Xe;
 
@@ -16,6 +16,12 @@ impl Machine for Xe {
     }
 
     fn compile(&self, module: Module, options: &Options, failures: &mut Failures) -> Result<Packed> {
+        if let (true, Some(&export)) = (module.kernels.is_empty(), module.exports.first()) {
+            let name = &module[export].name;
+            return Err(Error::input(format!(
+                "there is no kernel, and only gfx900 has plain functions such as `{name}`"
+            )));
+        }
         let settings = back_end_options(options);
         let optimiser = Optimiser::new(&module, options.optimizer());
         let segments = Segments::new(&module);
@@ -73,13 +79,6 @@ fn back_end_options(options: &Options) -> treepie_xe::Options {
         validate: options.validate,
         register_limit: options.max_registers,
         keep_machine_ir: options.listing == Some(Listing::MachineIr),
-    }
-}
-
-fn from_back_end(error: treepie_xe::Error) -> Error {
-    match error {
-        treepie_xe::Error::Unsupported(message) => Error::input(message),
-        treepie_xe::Error::Bug(message) => Error::new(ErrorKind::Internal, message),
     }
 }
 

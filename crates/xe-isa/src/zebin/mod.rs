@@ -7,6 +7,7 @@ mod write;
 pub(crate) mod yaml;
 
 use treepie_launch::Signature;
+pub use treepie_launch::{LineRow, LineTable};
 
 use crate::Device;
 
@@ -214,30 +215,4 @@ pub struct Relocation {
     pub kind: RelocationKind,
     pub symbol: String,
     pub addend: i64,
-}
-
-/// Where in the source each stretch of code comes from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LineTable {
-    pub files: Vec<String>,
-    /// In rising order of offset. Each row holds until the next.
-    pub rows: Vec<LineRow>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LineRow {
-    pub offset: u32,
-    /// An index into [`LineTable::files`].
-    pub file: u32,
-    /// 0 for code that has no source line.
-    pub line: u32,
-}
-
-impl LineTable {
-    /// The file and line of the instruction at `offset`.
-    pub fn find(&self, offset: u32) -> Option<(&str, u32)> {
-        let row = self.rows[..self.rows.partition_point(|row| row.offset <= offset)].last()?;
-        let file = self.files.get(row.file as usize)?;
-        (row.line != 0).then_some((file, row.line))
-    }
 }

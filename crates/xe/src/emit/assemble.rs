@@ -1,7 +1,7 @@
 //! Encodes the instructions, with their waits before them and their targets as distances.
 
 use treepie_ir::{Location, Module};
-use treepie_xe_isa::zebin::{LineRow, LineTable};
+use treepie_xe_isa::zebin::LineTable;
 use treepie_xe_isa::{self as isa, Detail, Inst, Kernel, Swsb, SyncFunction};
 
 use super::Code;
@@ -77,9 +77,7 @@ impl Assembled {
 
     fn mark(&mut self, module: &Module, location: Location) {
         let (file, line) = module.place(location).map_or((0, 0), |place| (place.file, place.line));
-        if self.lines.rows.last().map_or((0, 0), |row| (row.file, row.line)) != (file, line) {
-            self.lines.rows.push(LineRow { offset: self.bytes.len() as u32, file, line });
-        }
+        self.lines.note(self.bytes.len() as u32, file, line);
     }
 }
 

@@ -1,6 +1,8 @@
+//! Why a back end gives no code.
+
 use std::fmt;
 
-use treepie_codegen::Invalid;
+use crate::Invalid;
 
 #[derive(Clone, Debug)]
 pub enum Error {
