@@ -100,7 +100,10 @@ impl Builtin {
     pub fn resolve(name: &str, default: Precision) -> Option<(Self, Precision)> {
         let (name, precision) = match name.split_once('_') {
             Some(("native" | "fast", rest)) => (rest, Precision::Fast),
-            // These ask for 11 bits over a range where the hardware's functions do not give them.
+            Some(("half", rest @ ("exp" | "exp2" | "exp10" | "recip" | "rsqrt" | "sqrt"))) => {
+                (rest, Precision::Fast)
+            }
+            // The others ask for 11 bits over a range where the hardware's functions do not give them.
             Some(("half", rest)) => (rest, default),
             _ => (name, default),
         };
@@ -118,7 +121,8 @@ builtins! {
     /// GLSL's `Round` may break ties either way.
     Rint "rint" "RoundEven" "Round" (x: Real) [LOOSE] = x.rint();
     Round "round" (x: Real) = common::round(x);
-    Fma "fma" "Fma" "mad" (x: Real, y: Real, z: Real) [LOOSE] = x.fma(y, z);
+    Fma "fma" (x: Real, y: Real, z: Real) = x.fma(y, z);
+    Mad "mad" "Fma" (x: Real, y: Real, z: Real) [LOOSE] = x.fma(y, z);
     Divide "divide" (x: Real, y: Real) [LOOSE] = x / y, fast x * y.unary(Op::NativeRcp);
     Recip "recip" (x: Real) [LOOSE] = 1.0 / x, fast x.unary(Op::NativeRcp);
     Fdim "fdim" (x: Real, y: Real) = (x - y).unless(y.ge(x), 0.0);
