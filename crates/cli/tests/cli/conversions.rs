@@ -8,7 +8,7 @@ use std::fmt::Write;
 use treepie::{Language, Options, Source, Target};
 use treepie_float::{Conversion, Number};
 
-const QUICK_TARGETS: &[Target] = &[Target::Ir, Target::Bmg, Target::Ptl];
+const QUICK_TARGETS: &[Target] = &[Target::Ir, Target::Bmg, Target::Ptl, Target::Gfx900];
 const QUICK_PAIRS: usize = 30;
 const QUICK_OPERANDS: usize = 64;
 const GROUP: usize = 64;

@@ -44,7 +44,7 @@ fn check(source: &Source, target: Target, seed: u64) -> Result<(), String> {
 #[test]
 fn random_kernels_agree_on_every_target() {
     let only = std::env::var("TREEPIE_TARGET").ok().map(|name| name.parse().unwrap());
-    let targets = only.map_or(vec![Target::Bmg], |only| vec![only]);
+    let targets = only.map_or(vec![Target::Bmg, Target::Gfx900], |only| vec![only]);
     let mut failures = Vec::new();
     for seed in seeds(0..40) {
         let text = generate(seed).to_string();

@@ -55,6 +55,10 @@ v_readlane_b32 s11, v0, s10 ; needs 4 wait states
 
 global_load_dword v1, v15, s[8:9] offset:4 ; work-item (127, 0, 0): read of 4 bytes at offset 512 of `out`
 
+global_load_dword v1, v15, s[8:9] offset:2
+s_waitcnt 0
+v_and_b32 v1, 0xffff, v1 ; 0
+
 s_load_dword s10, s[8:9], 2 ; not aligned
 
 buffer_load_dword v1, off, s[0:3], 0 offset:16 ; offset 16 of private memory

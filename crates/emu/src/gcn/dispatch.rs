@@ -135,6 +135,10 @@ impl<'a> Dispatch<'a> {
         // Not zero even for the first wave, so that code which forgets to add it faults.
         let scratch_offset = (number + 1) * WAVE as u32 * self.private_bytes.max(4);
         wave.restart(number, u64::MAX >> (WAVE as u32 - present), self.kernel.function, descriptor);
+        if self.launch.options.check_undefined {
+            wave.follow_undefined(true);
+            wave.undefined.define(Operand::EXEC, 2);
+        }
         wave.scratch_address = SCRATCH_BASE + u64::from(scratch_offset);
 
         let halves = |address: u64| [address as u32, (address >> 32) as u32];

@@ -32,6 +32,8 @@ pub struct Runner<'a> {
     shared: SharedMemory,
     alu: Alu,
     counters: Counters,
+    /// The fault of the first load that ran past the end of a buffer, in case what it read is used.
+    owed: Option<Box<Fault>>,
 }
 
 impl<'a> Runner<'a> {
@@ -44,10 +46,14 @@ impl<'a> Runner<'a> {
             shared,
             alu: Alu::new(options.disturb_math),
             counters: Counters::default(),
+            owed: None,
         }
     }
 
     fn fault(&self, group: &Group, wave: usize, stop: Stop) -> Box<Fault> {
+        if let (Some(owed), FaultKind::Undefined(_)) = (&self.owed, &*stop.kind) {
+            return owed.clone();
+        }
         let (kernel, wave) = (self.dispatch.kernel, &self.waves[wave]);
         let lane = stop.lane.unwrap_or((wave.exec() & wave.present).trailing_zeros() as usize % WAVE);
         let step = kernel.image.steps(wave.function).get(wave.step);
@@ -69,7 +75,8 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Runs one wave until it must wait or its turn is over. It stays at a barrier, or at a step that faults.
+    /// Runs one wave until it must wait or its turn is over. It stays at a barrier, or at a step that faults
+    /// or overhangs.
     fn advance(&mut self, index: usize) -> Result<State, Stop> {
         let (dispatch, wave) = (self.dispatch, &mut self.waves[index]);
         let (image, limit) = (&*dispatch.kernel.image, dispatch.launch.options.step_limit);
@@ -92,10 +99,10 @@ impl<'a> Runner<'a> {
                 moved = with_index(wave, instruction)?;
                 instruction = &moved;
             }
-            if wave.undefined.is_checked() {
+            if wave.undefined.is_followed() {
                 undefined::propagate(wave, instruction)?;
             }
-            let mut memories = Memories { global: &dispatch.memory, shared: &mut self.shared };
+            let mut memories = Memories { global: &dispatch.memory, shared: &mut self.shared, last: None };
             let mut next = wave.step + 1;
             match step.action {
                 Action::Vector { plain } => self.alu.run(wave, instruction, plain)?,
@@ -128,6 +135,9 @@ impl<'a> Runner<'a> {
             if matches!(step.action, Action::ScalarMemory | Action::Memory(_)) {
                 self.counters.memory_messages += 1;
                 wave.issue(instruction);
+                if wave.overhang.is_some() {
+                    return Ok(State::Running);
+                }
             }
             wave.step = next;
         }
@@ -139,17 +149,21 @@ impl GroupRunner for Runner<'_> {
     fn run(&mut self, group: &Group) -> Result<Counters, Box<Fault>> {
         let (dispatch, count) = (self.dispatch, group.items().div_ceil(WAVE as u32) as usize);
         let (_, registers) = dispatch.kernel.metadata.descriptor.registers(dispatch.kernel.image.chip);
-        self.waves.resize_with(count, || {
-            Wave::new(registers, dispatch.private_bytes, dispatch.launch.options.check_undefined)
-        });
+        self.waves.resize_with(count, || Wave::new(registers, dispatch.private_bytes));
         self.waves.iter_mut().zip(0..).for_each(|(wave, number)| dispatch.start(wave, number, group));
         self.shared.reset();
-        self.counters = Counters::default();
+        (self.counters, self.owed) = (Counters::default(), None);
         let mut states = vec![State::Running; count];
         loop {
             for (index, state) in states.iter_mut().enumerate().filter(|(_, state)| **state == State::Running)
             {
                 *state = self.advance(index).map_err(|stop| self.fault(group, index, stop))?;
+                if let Some(stop) = self.waves[index].overhang.take() {
+                    self.owed = self.owed.take().or_else(|| Some(self.fault(group, index, stop)));
+                    self.waves.iter_mut().for_each(|wave| wave.follow_undefined(false));
+                    self.shared.follow_undefined();
+                    self.waves[index].step += 1;
+                }
             }
             match states.iter().position(|&state| state == State::AtBarrier) {
                 _ if states.contains(&State::Running) => {}

@@ -1,13 +1,16 @@
 //! Memory instructions: each lane's address, the memory that it lies in, and the transfer.
 //!
 //! A transfer happens at once. The scoreboard faults if its result is touched before the wait.
+//!
+//! LLVM rounds loads up to what their alignment allows, and ignores the extra bytes. So a load that runs a
+//! little past the end does not fault at once: those bytes are undefined, and the fault is owed until they are used.
 
 use treepie_gcn_isa::{Encoding, Field, Flags, Instruction, Op, Operand, Slot, Type, WAVE, register};
 use treepie_launch::{Access, Buffer, FaultKind, Memory, SharedMemory, Space};
 
 use super::access::{Part, Transfer};
 use super::scalar::extract;
-use super::wave::Wave;
+use super::wave::{LEFTOVER, Wave};
 use super::{Row, Stop, lanes};
 
 /// The top halves of flat addresses that mean shared and private memory.
@@ -33,6 +36,8 @@ enum Place {
 pub struct Memories<'a> {
     pub global: &'a Memory,
     pub shared: &'a mut SharedMemory,
+    /// The lanes of an access mostly share a buffer, so this saves looking for it.
+    pub last: Option<&'a Buffer>,
 }
 
 /// How the lanes' address registers become places.
@@ -129,71 +134,97 @@ fn rows(operand: Operand) -> usize {
 }
 
 impl<'a> Memories<'a> {
-    /// The lanes of an access mostly share a buffer, so `last` saves looking for it.
     #[inline]
-    fn buffer(
-        &self,
-        last: &mut Option<&'a Buffer>,
-        access: Access,
-        address: u64,
-        size: usize,
-    ) -> Result<&'a Buffer, FaultKind> {
-        match *last {
+    fn buffer(&mut self, access: Access, address: u64, size: usize) -> Result<&'a Buffer, FaultKind> {
+        match self.last {
             Some(buffer) if buffer.contains(address, size as u64) => Ok(buffer),
-            _ => Ok(last.insert(self.global.find(access, address, size as u64)?)),
+            _ => Ok(self.last.insert(self.global.find(access, address, size as u64)?)),
         }
     }
 
-    /// Fills `bytes`, and says whether they are all defined.
     #[inline]
-    fn read(
+    fn read_inside(
         &mut self,
-        wave: &Wave,
-        lane: usize,
-        place: Place,
+        wave: &mut Wave,
+        (lane, place): (usize, Place),
         bytes: &mut [u8],
-        last: &mut Option<&'a Buffer>,
-    ) -> Result<bool, FaultKind> {
+        undefined: &mut [u8],
+    ) -> Result<(), FaultKind> {
         match place {
             Place::Global(address) => {
-                self.buffer(last, Access::Read, address, bytes.len())?.read(address, bytes)?
+                self.buffer(Access::Read, address, bytes.len())?.read(address, bytes)?
             }
             Place::Shared(address) => {
                 self.shared.read(wave.number, address, bytes)?;
-                return Ok(
-                    !wave.undefined.is_checked() || self.shared.is_defined(address, bytes.len() as u32)
-                );
+                for (bits, address) in
+                    undefined.iter_mut().zip(address..).filter(|_| wave.undefined.is_followed())
+                {
+                    *bits = if self.shared.is_defined(address, 1) { 0 } else { u8::MAX };
+                }
             }
             Place::Private(offset) => {
                 let range = private_range(wave, lane, Access::Read, offset, bytes.len())?;
                 bytes.copy_from_slice(&wave.scratch[range.clone()]);
-                return Ok(wave.undefined.scratch(range).iter().all(|undefined| !undefined));
+                undefined.iter_mut().zip(wave.undefined.scratch(range)).for_each(|(to, from)| *to = *from);
             }
-            Place::Nowhere => bytes.fill(0),
+            Place::Nowhere => {}
         }
-        Ok(true)
+        Ok(())
+    }
+
+    /// The words at a place, and their undefined bits.
+    #[inline]
+    fn read<const WORDS: usize>(
+        &mut self,
+        wave: &mut Wave,
+        at: (usize, Place),
+        size: usize,
+    ) -> Result<[[u32; WORDS]; 2], FaultKind> {
+        let mut both = [[[0; 4]; WORDS]; 2];
+        let [bytes, undefined] = both.each_mut().map(|words| &mut words.as_flattened_mut()[..size]);
+        if let Err(kind) = self.read_inside(wave, at, bytes, undefined) {
+            let inside = match &kind {
+                FaultKind::OutOfBounds { space, address, buffer: Some(buffer), .. } => {
+                    let inside = (buffer.address + buffer.size).saturating_sub(*address) as usize;
+                    (kind.is_overhang() || (*space == Space::Shared && inside > 0)).then_some(inside)
+                }
+                _ => None,
+            };
+            let Some(inside) = inside else { return Err(kind) };
+            wave.follow_undefined(false);
+            wave.overhang.get_or_insert_with(|| Stop::in_lane(at.0)(kind));
+            bytes.fill(LEFTOVER);
+            undefined[inside..].fill(u8::MAX);
+            if inside > 0 {
+                self.read_inside(wave, at, &mut bytes[..inside], &mut undefined[..inside])?;
+            }
+        }
+        Ok(both.map(|words| words.map(u32::from_le_bytes)))
     }
 
     fn load(
         &mut self,
         wave: &mut Wave,
-        (lane, place): (usize, Place),
+        at: (usize, Place),
         to: usize,
-        transfer: (usize, bool, Part),
-        last: &mut Option<&'a Buffer>,
+        (size, signed, part): (usize, bool, Part),
     ) -> Result<(), FaultKind> {
-        let (mut bytes, (size, signed, part)) = ([0; 16], transfer);
-        let defined = self.read(wave, lane, place, &mut bytes[..size], last)?;
-        for (index, word) in bytes.as_chunks().0.iter().enumerate().take(size.div_ceil(4)) {
-            let word = u32::from_le_bytes(*word);
+        let ([words, undefined], (lane, _)) = (self.read::<4>(wave, at, size)?, at);
+        let merged = |old: u32, word: u32| {
             let word = if signed { extract(word.into(), 0, 8 * size as u32, true) as u32 } else { word };
-            let register = &mut wave.vectors[to + index][lane];
-            *register = match part {
+            match part {
                 Part::Whole => word,
-                Part::Low => *register & !0xffff | word & 0xffff,
-                Part::High => *register & 0xffff | word << 16,
-            };
-            wave.undefined.set_lane(to + index, lane, !defined);
+                Part::Low => old & !0xffff | word & 0xffff,
+                Part::High => old & 0xffff | word << 16,
+            }
+        };
+        for (index, register) in (to..to + size.div_ceil(4)).enumerate() {
+            wave.vectors[register][lane] = merged(wave.vectors[register][lane], words[index]);
+            wave.undefined.set_lane(
+                register,
+                lane,
+                merged(wave.undefined.lane(register, lane), undefined[index]),
+            );
         }
         Ok(())
     }
@@ -204,26 +235,30 @@ impl<'a> Memories<'a> {
         (lane, place): (usize, Place),
         from: usize,
         (size, part): (usize, Part),
-        last: &mut Option<&'a Buffer>,
     ) -> Result<(), FaultKind> {
-        let (mut bytes, registers) = ([0; 16], from..from + size.div_ceil(4));
-        for (word, row) in bytes.as_chunks_mut().0.iter_mut().zip(&wave.vectors[registers.clone()]) {
-            *word = (if part == Part::High { row[lane] >> 16 } else { row[lane] }).to_le_bytes();
+        let (mut bytes, mut undefined) = ([[0; 4]; 4], [[0; 4]; 4]);
+        let taken = |word: u32| (if part == Part::High { word >> 16 } else { word }).to_le_bytes();
+        for (index, register) in (from..from + size.div_ceil(4)).enumerate() {
+            (bytes[index], undefined[index]) =
+                (taken(wave.vectors[register][lane]), taken(wave.undefined.lane(register, lane)));
         }
-        let (bytes, undefined) = (&bytes[..size], wave.undefined.in_lane(registers, lane));
+        let (bytes, undefined) = (&bytes.as_flattened()[..size], &undefined.as_flattened()[..size]);
         match place {
-            Place::Global(_) if undefined => return Err(FaultKind::Undefined("a store")),
-            Place::Global(address) => {
-                self.buffer(last, Access::Write, address, size)?.write(address, bytes)?
+            Place::Global(_) if undefined.iter().any(|&bits| bits != 0) => {
+                return Err(FaultKind::Undefined("a store"));
             }
+            Place::Global(address) => self.buffer(Access::Write, address, size)?.write(address, bytes)?,
             Place::Shared(address) => {
                 self.shared.write(wave.number, address, bytes)?;
-                self.shared.set_defined(address, size as u32, !undefined);
+                for (_, address) in undefined.iter().zip(address..).filter(|(bits, _)| **bits != 0) {
+                    self.shared.follow_undefined();
+                    self.shared.set_defined(address, 1, false);
+                }
             }
             Place::Private(offset) => {
                 let range = private_range(wave, lane, Access::Write, offset, size)?;
                 wave.scratch[range.clone()].copy_from_slice(bytes);
-                wave.undefined.set_scratch(range, undefined);
+                wave.undefined.scratch(range).iter_mut().zip(undefined).for_each(|(to, from)| *to = *from);
             }
             Place::Nowhere => {}
         }
@@ -262,18 +297,16 @@ impl<'a> Memories<'a> {
             _ if wave.exec() == 0 => return Ok(()),
             _ => {}
         }
-        let (addressing, mut last) = (addressing(wave, instruction)?, None);
+        let addressing = addressing(wave, instruction)?;
         let (result, data, offset) =
             (rows(instruction.results[0]), rows(instruction[Slot::DATA]), instruction.immediate);
         for lane in lanes(wave.exec()) {
             let at = |offset| addressing.place(wave, instruction, lane, offset).map(|place| (lane, place));
             match transfer {
                 Transfer::Load { bytes, signed, part } => {
-                    self.load(wave, at(offset)?, result, (bytes, signed, part), &mut last)
+                    self.load(wave, at(offset)?, result, (bytes, signed, part))
                 }
-                Transfer::Store { bytes, part } => {
-                    self.store(wave, at(offset)?, data, (bytes, part), &mut last)
-                }
+                Transfer::Store { bytes, part } => self.store(wave, at(offset)?, data, (bytes, part)),
                 Transfer::Pair { bytes, stride } => {
                     let places = [at((offset & 0xff) * stride as i32)?, at((offset >> 8) * stride as i32)?];
                     places.into_iter().enumerate().try_for_each(|(half, place)| {
@@ -283,15 +316,10 @@ impl<'a> Memories<'a> {
                                 place,
                                 rows(instruction.sources[1 + half]),
                                 (bytes, Part::Whole),
-                                &mut last,
                             ),
-                            false => self.load(
-                                wave,
-                                place,
-                                result + half * bytes / 4,
-                                (bytes, false, Part::Whole),
-                                &mut last,
-                            ),
+                            false => {
+                                self.load(wave, place, result + half * bytes / 4, (bytes, false, Part::Whole))
+                            }
                         }
                     })
                 }
@@ -309,7 +337,7 @@ impl<'a> Memories<'a> {
                                 (0..registers as usize).filter(|_| instruction.results[0] != Operand::None)
                             {
                                 wave.vectors[result + index][lane] = (old >> (32 * index)) as u32;
-                                wave.undefined.set_lane(result + index, lane, false);
+                                wave.undefined.set_lane(result + index, lane, 0);
                             }
                         },
                     )
@@ -342,21 +370,19 @@ impl<'a> Memories<'a> {
             size = size.min(u64::from(wave.scalars[usize::from(base) + 2]).saturating_sub(offset));
         }
         let (address, registers) =
-            (start.wrapping_add(offset), &mut wave.scalars[first.into()..][..ty.registers() as usize]);
+            (start.wrapping_add(offset), usize::from(first)..usize::from(first) + ty.registers() as usize);
         FaultKind::check_alignment(Space::Global, access, address, 4)?;
-        let mut bytes = [[0; 4]; 16];
         if access == Access::Write {
-            bytes.iter_mut().zip(&*registers).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-            return Ok(self.global.write(address, &bytes.as_flattened()[..size as usize])?);
+            let bytes: Vec<u8> = wave.scalars[registers].iter().flat_map(|word| word.to_le_bytes()).collect();
+            return Ok(self.global.write(address, &bytes[..size as usize])?);
         }
-        if size > 0 {
-            // LLVM widens a scalar load to the block that its alignment proves to be in one page.
-            let buffer =
-                self.global.find(access, address, if address.is_multiple_of(size) { 1 } else { size })?;
-            let inside = size.min(buffer.address() + buffer.size() - address);
-            buffer.read(address, &mut bytes.as_flattened_mut()[..inside as usize])?;
+        let place = if size == 0 { Place::Nowhere } else { Place::Global(address) };
+        let [words, undefined] =
+            self.read::<16>(wave, (wave.exec().trailing_zeros() as usize % WAVE, place), size as usize)?;
+        for (index, register) in registers.enumerate() {
+            wave.scalars[register] = words[index];
+            wave.undefined.set_scalar(Operand::Scalar(register as u8), undefined[index]);
         }
-        registers.iter_mut().zip(bytes).for_each(|(register, bytes)| *register = u32::from_le_bytes(bytes));
         Ok(())
     }
 }
@@ -388,7 +414,7 @@ fn exchange(wave: &mut Wave, instruction: &Instruction) -> Result<(), Stop> {
     let result = rows(instruction.results[0]);
     for lane in lanes(exec) {
         wave.vectors[result][lane] = row[lane];
-        wave.undefined.set_lane(result, lane, false);
+        wave.undefined.set_lane(result, lane, 0);
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ use treepie_launch::FaultKind;
 type Row = [u32; WAVE];
 
 /// A fault, and the lane that it is about if it is about one.
-struct Stop {
+pub struct Stop {
     kind: Box<FaultKind>,
     lane: Option<usize>,
 }

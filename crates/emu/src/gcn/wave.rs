@@ -12,7 +12,7 @@ use super::undefined::Undefined;
 use super::{Row, Stop};
 
 /// What a wave finds in registers and scratch memory that it has not written: not zeros, as on hardware.
-const LEFTOVER: u8 = 0xcd;
+pub const LEFTOVER: u8 = 0xcd;
 const LEFTOVER_WORD: u32 = u32::from_le_bytes([LEFTOVER; 4]);
 
 /// The mode register.
@@ -84,18 +84,20 @@ pub struct Wave {
     /// The last wait left no shared-memory access under way, and none has followed.
     pub fenced: bool,
     pub undefined: Undefined,
+    /// The fault of a load that has just run past the end of a buffer.
+    pub overhang: Option<Stop>,
     pub cycles: u64,
     /// The cycles at which what `vmcnt` and `lgkmcnt` count will be done, the latest first.
     pub arrivals: [VecDeque<u64>; 2],
 }
 
 impl Wave {
-    pub fn new(vector_registers: u32, private_bytes: u32, check_undefined: bool) -> Self {
+    pub fn new(vector_registers: u32, private_bytes: u32) -> Self {
         Self {
             scalars: vec![0; register::COUNT.into()],
             vectors: vec![[0; WAVE]; vector_registers as usize],
             scratch: vec![LEFTOVER; private_bytes as usize * WAVE],
-            undefined: Undefined::new(check_undefined, private_bytes as usize * WAVE),
+
             ..Self::default()
         }
     }
@@ -109,8 +111,7 @@ impl Wave {
         self.scoreboard = Scoreboard::default();
         self.recent.clear();
         self.arrivals.iter_mut().for_each(VecDeque::clear);
-        self.undefined.reset();
-        self.undefined.define(Operand::EXEC, 2);
+        self.undefined = Undefined::default();
         self.set_pair(register::EXEC, present);
     }
 

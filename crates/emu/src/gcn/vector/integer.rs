@@ -24,7 +24,7 @@ fn differences(a: u32, b: u32, bits: u32, skip: fn(u64) -> bool) -> i64 {
     parts.filter(|&[_, b]| !skip(b)).map(|[a, b]| a.abs_diff(b) as i64).sum()
 }
 
-fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
+pub fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
     let bytes = (u64::from(high) << 32 | u64::from(low)).to_le_bytes();
     u32::from_le_bytes(selectors.to_le_bytes().map(|selector| match usize::from(selector) {
         index @ 0..8 => bytes[index],

@@ -8,6 +8,8 @@ mod modifiers;
 mod packed;
 
 pub use float::extreme;
+pub use integer::permute_bytes;
+pub use modifiers::{result_part, source_part};
 use treepie_gcn_isa::{Encoding, Flags, Format, Instruction, Op, Operand, Type, WAVE, register};
 
 use self::lanes::{Lanes, Results, Wide};

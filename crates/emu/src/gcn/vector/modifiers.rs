@@ -71,15 +71,32 @@ pub fn permute(instruction: &Instruction, row: &mut Row, exec: u64) -> u64 {
     exec & written
 }
 
-pub fn prepare(instruction: &Instruction, index: usize, ty: Type, mode: Mode, rows: &mut Wide) {
-    let selected = match (instruction.encoding, index) {
+/// The offset and width of the bits that a source takes from its register.
+pub fn source_part(instruction: &Instruction, index: usize, ty: Type) -> (u32, u32) {
+    bits_of(match (instruction.encoding, index) {
         (Encoding::Sdwa, 0) => instruction.get(Field::Source0Part),
         (Encoding::Sdwa, 1) => instruction.get(Field::Source1Part),
         _ if instruction.applies(Field::OpSel, index) && ty.is_16_bit() => part::WORD_1,
         _ => part::DWORD,
-    };
-    if selected != part::DWORD {
-        let ((offset, width), signed) = (bits_of(selected), instruction.applies(Field::SignExtend, index));
+    })
+}
+
+/// The offset and width of the bits that the result goes to, if it may be less than its register.
+pub fn result_part(instruction: &Instruction, ty: Type) -> Option<(u32, u32)> {
+    Some(bits_of(match instruction.op {
+        _ if instruction.encoding == Encoding::Sdwa => instruction.get(Field::ResultPart),
+        Op::v_mad_mixlo_f16 => part::WORD_0,
+        Op::v_mad_mixhi_f16 => part::WORD_1,
+        op if op.has(Flags::SELECTS_HALVES) && ty.is_16_bit() => {
+            part::WORD_0 + (instruction.get(Field::OpSel) >> 3)
+        }
+        _ => return None,
+    }))
+}
+
+pub fn prepare(instruction: &Instruction, index: usize, ty: Type, mode: Mode, rows: &mut Wide) {
+    if let (offset, width @ ..32) = source_part(instruction, index, ty) {
+        let signed = instruction.applies(Field::SignExtend, index);
         rows[0].iter_mut().for_each(|word| *word = extract((*word).into(), offset, width, signed) as u32);
     }
     let Some(format) = format_of(ty) else { return };
@@ -119,18 +136,12 @@ pub fn finish(instruction: &Instruction, ty: Type, mode: Mode, rows: &mut Wide, 
             change(rows, format, |bits| flush_denormal(format, bits));
         }
     }
-    let (selected, fill) = match instruction.op {
-        _ if instruction.encoding == Encoding::Sdwa => {
-            (instruction.get(Field::ResultPart), instruction.get(Field::ResultUnused))
-        }
-        Op::v_mad_mixlo_f16 => (part::WORD_0, unused::PRESERVE),
-        Op::v_mad_mixhi_f16 => (part::WORD_1, unused::PRESERVE),
-        op if op.has(Flags::SELECTS_HALVES) && ty.is_16_bit() => {
-            (part::WORD_0 + (instruction.get(Field::OpSel) >> 3), unused::PRESERVE)
-        }
-        _ => return,
+    let Some((offset, width)) = result_part(instruction, ty) else { return };
+    let fill = if instruction.encoding == Encoding::Sdwa {
+        instruction.get(Field::ResultUnused)
+    } else {
+        unused::PRESERVE
     };
-    let (offset, width) = bits_of(selected);
     let kept = if fill == unused::PRESERVE { !(u32::MAX >> (32 - width) << offset) } else { 0 };
     for (word, old) in rows[0].iter_mut().zip(old) {
         *word =
