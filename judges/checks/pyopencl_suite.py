@@ -1,0 +1,47 @@
+"""pyopencl's own tests pass on our platform, but for the listed exceptions.
+
+In full this takes over an hour, since the tests compile thousands of kernels.
+"""
+
+import re
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import judge
+
+EXCEPTIONS: dict[str, str] = {}
+QUICK = "test_wrapper and (event or buffer or svm or link or binary)"
+
+
+def tests() -> Path:
+    """The tests are only in the source package."""
+    folder = judge.CACHE / "corpus/pyopencl"
+    if not (folder / ".complete").exists():
+        with tempfile.TemporaryDirectory() as name:
+            sources, lists = Path(name) / "sources.list", Path(name) / "lists"
+            lists.mkdir()
+            sources.write_text(re.sub(r"(?m)^deb ", "deb-src ", Path("/etc/apt/sources.list").read_text()))
+            apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={sources}", f"-oDir::State::Lists={lists}"]
+            subprocess.run([*apt, "update"], check=True)
+            subprocess.run([*apt, "source", "--tar-only", "pyopencl"], cwd=name, check=True)
+            with tarfile.open(next(Path(name).glob("*.orig.tar.*z"))) as archive:
+                archive.extractall(folder, filter="data")
+        (folder / ".complete").touch()
+    return next(folder.glob("*/test"))
+
+
+parser = judge.options(__doc__)
+parser.add_argument("--target", default="bmg")
+args = parser.parse_args()
+chosen = [f"({words})" for words in (args.only, QUICK * args.quick) if words]
+selection = " and ".join([*chosen, *(f"not {name}" for name in EXCEPTIONS)])
+settings = [
+    f"OCL_ICD_VENDORS={judge.PLATFORM}",
+    f"TREEPIE_TARGET={args.target}",
+    "TREEPIE_VALIDATE=1",
+    "PYOPENCL_NO_CACHE=1",
+]
+pytest = ["pytest", "-q", "--tb=line", "--disable-warnings", "-pno:cacheprovider", "-k", selection]
+raise SystemExit(subprocess.run(["env", *settings, *pytest], cwd=tests()).returncode)
