@@ -36,12 +36,12 @@ fn native(op: Op, bits: u32) -> bool {
         Fadd | Fmul | Ffma | Fneg | Fabs | Fsat | Fmin | Fmax | Feq | Fne | Flt | Fge => true,
         Ffloor | Fceil | Ftrunc | Frint => bits <= 32,
         NativeRcp | NativeSqrt | NativeRsqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos => bits <= 32,
-        Iadd | Isub | Ineg | Shl | Ushr | Ishr | Select | Phi => bits >= 32,
+        Iadd | Isub | Ineg | Shl | Ushr | Ishr | Rotl | And | Or | Xor | Not | Select | Phi => bits >= 32,
         Ieq | Ine => bits == 32 || bits == 1,
         Shuffle | ReadFirst => (8..=32).contains(&bits),
-        Iabs | Imul | ImulHigh | UmulHigh | Imin | Imax | Umin | Umax | IaddSat | UaddSat | Sdot4 | Udot4
-        | Sudot4 | And | Or | Xor | Not | Rotl | Popcount | Clz | Ctz | BitReverse | Ilt | Ige | Ult
-        | Uge => bits == 32,
+        Reduce | InclusiveScan | ExclusiveScan => bits == 32,
+        Iabs | Imul | ImulHigh | UmulHigh | Imin | Imax | Umin | Umax | IaddSat | UaddSat => bits == 32,
+        Sdot4 | Udot4 | Sudot4 | Popcount | Clz | Ctz | BitReverse | Ilt | Ige | Ult | Uge => bits == 32,
         _ => false,
     }
 }

@@ -10,7 +10,7 @@ use treepie_opt::Lowered;
 use treepie_xe_isa::{Device, GRF_BYTES};
 
 use crate::lowering::MAX_COMPONENTS;
-use crate::op::GRF_DWORDS;
+use crate::op::{GRF_DWORDS, Scan};
 use crate::payload::Payload;
 use crate::{Error, Options, SUBGROUP_SIZE};
 
@@ -19,7 +19,7 @@ const HEADER_GRFS: u32 = 1;
 const USUAL_GRFS: u32 = 128;
 const FLAG_BITS: u32 = 128;
 /// Room for a uniform message's address, data and result, which each start a general register.
-const LEAST_UNIFORM_GRFS: u32 = 4;
+const MESSAGE_GRFS: u32 = 3;
 /// What the uniform bank keeps when it and the per-lane banks all want more than there is.
 const FAIR_UNIFORM_GRFS: u32 = 16;
 /// The operands of one instruction: a vector and its address, or three sources and a result.
@@ -36,7 +36,8 @@ pub struct Needs {
     /// Of each lane.
     pub private_bytes: u32,
     group_size: Option<u32>,
-    payload_grfs: u32,
+    /// Room for the payload, and for the operands of any one instruction.
+    least_uniform_grfs: u32,
     register_limit: Option<u32>,
 }
 
@@ -49,9 +50,11 @@ impl Needs {
     ) -> Result<Self, Error> {
         let device = options.device;
         let function = &lowered.function;
+        let is_scan = |inst| matches!(function.attr(inst), Attr::Reduction { .. });
         let sees_subgroup = function.insts().any(|inst| {
             use SystemValue::{Lane, SubgroupId, SubgroupSize};
             matches!(function[inst].op, Op::Ballot | Op::ReadFirst | Op::Shuffle)
+                || is_scan(inst)
                 || matches!(function.attr(inst), Attr::System(Lane | SubgroupId | SubgroupSize, _))
         });
         let group_size =
@@ -75,8 +78,10 @@ impl Needs {
         within("bytes of arguments", payload.bytes, device.max_argument_bytes)?;
         within("work-items in a group", group_size.unwrap_or(1), device.max_group_size)?;
         widths.retain(|&width| private_bytes * width <= device.max_scratch_bytes);
-        let (payload_grfs, register_limit) = (payload.grfs(), options.register_limit);
-        Ok(Self { device, widths, private_bytes, group_size, payload_grfs, register_limit })
+        let work_grfs = if function.insts().any(is_scan) { Scan::MOST_WORK_DWORDS / GRF_DWORDS } else { 0 };
+        let least_uniform_grfs = MESSAGE_GRFS.max(work_grfs).max(payload.grfs()) + 1;
+        let register_limit = options.register_limit;
+        Ok(Self { device, widths, private_bytes, group_size, least_uniform_grfs, register_limit })
     }
 
     /// The cost in dwords of a register of each bank at the widest width, and how much of that is free.
@@ -152,7 +157,7 @@ impl Shares {
         let spilled_flags = if demand[File::Flag] > FLAG_BITS / lanes { demand[File::Flag] } else { 0 };
         let uniform = (demand[File::Uniform] + spilled_flags + 1).div_ceil(GRF_DWORDS);
         Self {
-            uniform: uniform.max(LEAST_UNIFORM_GRFS).max(needs.payload_grfs + 1),
+            uniform: uniform.max(needs.least_uniform_grfs),
             wide: demand[File::Wide] * grfs_of(File::Wide, lanes),
             lane: demand[File::Lane] * grfs_of(File::Lane, lanes),
         }
@@ -175,8 +180,7 @@ impl Shares {
     fn cut(self, grfs: u32, lanes: u32, needs: &Needs) -> Self {
         let least_wide = self.wide.min(LEAST_WIDE_REGISTERS * grfs_of(File::Wide, lanes));
         let least_lane = self.lane.min(LEAST_LANE_REGISTERS * grfs_of(File::Lane, lanes));
-        let least_uniform = LEAST_UNIFORM_GRFS.max(needs.payload_grfs + 1);
-        let fair = FAIR_UNIFORM_GRFS.min(grfs / 6).max(least_uniform);
+        let fair = FAIR_UNIFORM_GRFS.min(grfs / 6).max(needs.least_uniform_grfs);
         let uniform = self.uniform.min(fair.max(grfs.saturating_sub(self.wide + self.lane)));
         let rest = grfs.saturating_sub(uniform).max(least_wide + least_lane);
         let wide = (rest * self.wide / (self.wide + self.lane).max(1))

@@ -68,7 +68,43 @@ impl Hints {
                 position += 1;
             }
         }
+        this.follow_accumulations(program);
         this
+    }
+
+    /// Where a phi reaches its next value through a chain of steps, as a sum does, lets each step become that value.
+    fn follow_accumulations<M: Machine>(&mut self, program: &Program<M>) {
+        let values = &program.values;
+        let mut uses = vec![0u32; values.count()];
+        program.insts().flat_map(|inst| values.all(&inst.sources)).for_each(|value| uses[value.index()] += 1);
+        // For a phi, itself. For a step, the source that continues a phi.
+        let mut continues: Vec<Option<Value>> = vec![None; values.count()];
+        for inst in program.insts() {
+            let Some(result) = inst.results.first().filter(|result| !result.is_empty()) else { continue };
+            let alike = inst
+                .sources
+                .iter()
+                .filter(|source| (source.file(), source.len()) == (result.file(), result.len()));
+            let mut candidates = alike.filter(|source| {
+                values.parts(source).all(|part| continues[part.index()].is_some() && uses[part.index()] == 1)
+            });
+            if let Some(source) = if matches!(inst.op, Op::PhiDst) { Some(result) } else { candidates.next() }
+            {
+                values
+                    .parts(result)
+                    .zip(values.parts(source))
+                    .for_each(|(to, from)| continues[to.index()] = Some(from));
+            }
+        }
+        for block in program.blocks.iter().rev() {
+            for value in block.insts.iter().rev().flat_map(|inst| values.all(&inst.results)) {
+                if let Some(step) = continues[value.index()].filter(|&step| step != value) {
+                    let goal = self.hints[value.index()].becomes;
+                    let becomes = &mut self.hints[step.index()].becomes;
+                    *becomes = becomes.or(goal);
+                }
+            }
+        }
     }
 
     fn add_vector(&mut self, source: &Operand, values: &Values, used_at: u32) {

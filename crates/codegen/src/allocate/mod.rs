@@ -96,7 +96,7 @@ impl<M: Machine> Allocator<'_, M> {
             {
                 let bank = &self.banks[bank_of::<M>(result)];
                 let wish = self.hints.wish(result, values, |window| bank.admits(window, |_| false));
-                let anywhere = || self.choose(result, |_| false, &[]).expect("the bank holds the demand");
+                let anywhere = || self.choose(result, &[], &[]).expect("the bank holds the demand");
                 if let Some(reg) = wish.or_else(|| must.then(anywhere)) {
                     self.define(result, reg);
                 }
@@ -175,7 +175,7 @@ impl<M: Machine> Allocator<'_, M> {
                         .all(&inst.sources)
                         .filter(|&v| !early && deaths.dies_at(v, position))
                         .collect();
-                    self.choose(result, |value| dying.contains(&value), &avoid).ok_or(bank)?
+                    self.choose(result, &dying, &avoid).ok_or(bank)?
                 };
                 taken.push((bank, Window::of(result, places[at])));
             }
@@ -183,16 +183,12 @@ impl<M: Machine> Allocator<'_, M> {
         Ok(places)
     }
 
-    /// The best place for a result among the registers that are free or hold a `replaceable` value.
-    fn choose(
-        &mut self,
-        result: &Operand,
-        replaceable: impl Fn(Value) -> bool,
-        avoid: &[Window],
-    ) -> Option<Reg> {
+    /// The best place for a result among the registers that are free or hold a `dying` source.
+    fn choose(&mut self, result: &Operand, dying: &[Value], avoid: &[Window]) -> Option<Reg> {
         let bank = &mut self.banks[bank_of::<M>(result)];
         let usable = |bank: &Bank, window: Window| {
-            bank.admits(window, &replaceable) && !avoid.iter().any(|other| other.overlaps(window))
+            bank.admits(window, |value| dying.contains(&value))
+                && !avoid.iter().any(|other| other.overlaps(window))
         };
         if let Some(reg) = self.hints.wish(result, self.values, |window| usable(bank, window)) {
             return Some(reg);
@@ -248,7 +244,7 @@ impl<M: Machine> Allocator<'_, M> {
             }
         }
         for value in displaced {
-            let reg = self.choose(&value.into(), |_| false, &[]).expect("the bank holds the demand");
+            let reg = self.choose(&value.into(), &[], &[]).expect("the bank holds the demand");
             go(self, value, reg);
         }
         if let Some(flag) = branch {

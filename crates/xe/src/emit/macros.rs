@@ -12,25 +12,42 @@ const HEADER: Reg = Reg::Grf(0);
 /// The byte of the header, and of a barrier's message, with the number of threads in the group.
 const THREAD_COUNT_BYTE: u32 = 11;
 
-fn unmasked(width: u32) -> Group {
+/// The same destination, some bytes on.
+fn further(dst: Dst, bytes: u32) -> Dst {
+    Dst { place: dst.place.grf_byte().map_or(dst.place, |start| Place::grf(0, start + bytes)), ..dst }
+}
+
+pub(super) fn unmasked(width: u32) -> Group {
     Group { first: 0, width, no_mask: true }
 }
 
 impl Emitter<'_> {
-    /// `mul` takes the low word of the second factor, and `macl` or `mach` finishes from the accumulator.
-    pub(super) fn multiply(&mut self, op: &Xe, inst: &codegen::Inst<Xe>, group: Group) {
-        let ty = op.types[0];
-        let [a, b] = [0, 1].map(|at| self.src(&inst.sources[at], ty, group));
-        let low_word = self.src(&inst.sources[1], Type::UW, group);
-        self.push(group.alu(Opcode::Mul, Dst::reg(Reg::Acc(0), 0, ty), &[a, low_word]).with_no_mask());
-        let finish = if op.kind == Kind::MulLow { Opcode::Macl } else { Opcode::Mach };
-        self.push(group.alu(finish, self.dst(&inst.results[0], Type::D, group), &[a, b]));
+    /// `mul` takes the low word of the second factor, and `finish`, a `macl` or `mach`, goes on from the accumulator.
+    pub(super) fn multiply(&mut self, finish: Opcode, dst: Dst, [a, b]: [Src; 2], group: Group) {
+        let low_word = match b.place {
+            Place::Immediate(bits) => Src::immediate(bits, Type::UW),
+            _ => Src { ty: Type::UW, region: Region::strided(2 * b.region.vertical), ..b },
+        };
+        self.push(group.alu(Opcode::Mul, Dst::reg(Reg::Acc(0), 0, a.ty), &[a, low_word]).with_no_mask());
+        self.push(group.alu(finish, dst, &[a, b]));
+    }
+
+    /// The hardware has logic on dwords only.
+    pub(super) fn qword_logic(&mut self, op: &Xe, inst: &codegen::Inst<Xe>, group: Group) {
+        let ty = if matches!(op.kind, Kind::Bfn(_)) { Type::UD } else { Type::D };
+        for byte in [0, 4] {
+            let mut dword = self.alu(&Xe { types: [ty; 4], ..*op }, inst, group);
+            dword.dst = further(dword.dst, byte);
+            for (src, source) in dword.src.iter_mut().zip(&inst.sources) {
+                *src = self.src_at(source, ty, group, byte);
+            }
+            self.push(dword);
+        }
     }
 
     pub(super) fn pack(&mut self, result: &Operand, halves: &[Operand], group: Group) {
         let low = self.dst(result, Type::D, group);
-        let high = Dst { place: Place::grf(0, low.place.grf_byte().unwrap_or(0) + 4), ..low };
-        for (dst, half) in [low, high].into_iter().zip(halves) {
+        for (dst, half) in [low, further(low, 4)].into_iter().zip(halves) {
             self.push(group.alu(Opcode::Mov, dst, &[self.src(half, Type::D, group)]));
         }
     }

@@ -4,6 +4,7 @@ mod assemble;
 mod copy;
 mod macros;
 mod prologue;
+mod scan;
 
 use std::ops::Range;
 
@@ -165,6 +166,9 @@ impl Emitter<'_> {
             {
                 self.flag_logic(opcode, &results[0], sources);
             }
+            _ if op.types[0].bytes() == 8 && op.kind.opcode().is_some_and(Opcode::is_bitwise) => {
+                groups.for_each(|group| self.qword_logic(op, inst, group));
+            }
             Kind::Alu(_) | Kind::Math(_) | Kind::Bfn(_) | Kind::Extract(_) => {
                 // A conversion rounds to nearest and keeps denormals, whatever the kernel's mode.
                 let converts = op.types[0] != op.types[1] && op.used_types().iter().any(|ty| ty.is_float());
@@ -173,7 +177,11 @@ impl Emitter<'_> {
                 groups.for_each(|group| self.push(self.alu(op, inst, group)));
                 self.switch_mode(switches_mode);
             }
-            Kind::MulLow | Kind::MulHigh => groups.for_each(|group| self.multiply(op, inst, group)),
+            Kind::MulLow | Kind::MulHigh => groups.for_each(|group| {
+                let finish = if op.kind == Kind::MulLow { Opcode::Macl } else { Opcode::Mach };
+                let factors = [0, 1].map(|at| self.src(&sources[at], op.types[0], group));
+                self.multiply(finish, self.dst(&results[0], Type::D, group), factors, group);
+            }),
             Kind::Pack => groups.for_each(|group| self.pack(&results[0], sources, group)),
             Kind::Unpack(byte) => groups.for_each(|group| {
                 let start = self.byte(&sources[0]) + u32::from(byte) + group.first * op.types[1].bytes();
@@ -185,6 +193,7 @@ impl Emitter<'_> {
                 self.scalar_op(Opcode::Mov, dst, &[scalar(byte.into(), op.types[0])]);
             }
             Kind::Shuffle => self.shuffle(&results[0], sources, groups),
+            Kind::Scan(scan) => self.scan(scan, &results[0], &results[1], &sources[0]),
             Kind::LaneNumbers => self.lane_numbers(self.byte(&results[0])),
             Kind::ActiveLanes => self.active_lanes(&results[0]),
             Kind::Access(access) => {

@@ -5,11 +5,14 @@
 //! A value narrower than its register sits in the low bits, and the others are undefined.
 
 mod rules;
+mod scan;
 mod text;
 
 use treepie_codegen::{Effects, File, Inst, Machine, Program};
 use treepie_xe_isa::message::{Access, Fence, Surface};
 use treepie_xe_isa::{Condition, Format, GRF_BYTES, MathFunction, Opcode, Sfid, Type};
+
+pub use scan::{Reach, Scan};
 
 /// The uniform registers in a general register.
 pub const GRF_DWORDS: u32 = GRF_BYTES / 4;
@@ -52,6 +55,8 @@ pub enum Kind {
     ActiveLanes,
     /// The first source in the lane that the second names.
     Shuffle,
+    /// Combines the active lanes' values. The second result is uniform registers to work in.
+    Scan(Scan),
     /// A message. Its sources are the address and, if it has any, the data.
     Access(Access),
     /// Returns when the fence has completed. Its result is a whole uniform register of no use.
@@ -81,7 +86,7 @@ impl Kind {
             },
             Self::Bfn(_) => 3,
             Self::MulLow | Self::MulHigh | Self::Pack | Self::Shuffle => 2,
-            Self::Math(_) | Self::Extract(_) | Self::Unpack(_) => 1,
+            Self::Math(_) | Self::Extract(_) | Self::Unpack(_) | Self::Scan(_) => 1,
             Self::Access(access) => 1 + usize::from(access.operation.data_operands() > 0),
             Self::Header(_) | Self::LaneNumbers | Self::ActiveLanes => 0,
             Self::Fence(_) | Self::Barrier | Self::EndOfThread => 0,
@@ -93,6 +98,7 @@ impl Kind {
         !matches!(
             self,
             Self::LaneNumbers
+                | Self::Scan(_)
                 | Self::ActiveLanes
                 | Self::Access(_)
                 | Self::Fence(_)
@@ -132,7 +138,7 @@ impl Xe {
     pub fn logical_width(&self, inst: &Inst<Self>, lanes: u32) -> u32 {
         let per_lane = |file: Option<File>| matches!(file, Some(File::Lane | File::Wide));
         let wide = match self.kind {
-            Kind::ActiveLanes => true,
+            Kind::ActiveLanes | Kind::Scan(_) => true,
             Kind::Access(_) => per_lane(inst.sources[0].file()),
             _ => {
                 self.condition.is_some() && inst.results.len() > 1
@@ -192,7 +198,7 @@ impl Machine for Xe {
         match self.kind {
             Kind::Access(Access { sfid: Sfid::Slm, .. }) => 45,
             Kind::Access(_) => 200,
-            Kind::Math(_) => 17,
+            Kind::Math(_) | Kind::Scan(_) => 17,
             Kind::MulLow | Kind::MulHigh | Kind::Shuffle | Kind::ActiveLanes | Kind::Alu(Opcode::Cmp) => 16,
             _ => 10,
         }

@@ -34,6 +34,17 @@ pub(super) fn validate(program: &Program<Xe>, inst: &Inst<Xe>, report: &mut dyn 
         let end = u32::from(byte) + program.lanes.unwrap_or(16) * op.types[1].bytes();
         rules.require(end <= GRF_BYTES, "an unpack stays inside its register");
     }
+    if let Kind::Scan(scan) = op.kind {
+        let work = inst
+            .results
+            .get(1)
+            .map(|work| (work.file(), work.len() as u32, work.align.into(), work.constraint));
+        let whole = (Some(File::Uniform), scan.work_dwords(), GRF_DWORDS, Constraint::Early);
+        rules.require(
+            work == Some(whole),
+            "a scan works in early uniform registers that span the dispatch width",
+        );
+    }
     if program.registers.is_some() {
         rules.widths(op, inst, program.lanes);
     }
@@ -72,7 +83,7 @@ impl Rules<'_> {
             "a bitwise opcode takes no absolute value",
         );
 
-        let flag = inst.results.get(1);
+        let flag = inst.results.get(1).filter(|_| !matches!(op.kind, Kind::Scan(_)));
         let writes_flag = op.condition.is_some() && !matches!(opcode, Some(Opcode::Sel | Opcode::Csel));
         self.require(!writes_flag || flag.is_some_and(is_flag), "a condition writes a flag");
         self.require(writes_flag || flag.is_none(), "only a condition writes a second result");

@@ -7,9 +7,12 @@ use std::str::FromStr;
 use treepie_xe_isa::message::{Access, AddressSize, DataSize, Fence, FenceAction, FenceScope, Operation};
 use treepie_xe_isa::{Condition, MathFunction, Opcode, Sfid, Type};
 
-use super::{Kind, SCRATCH, Xe};
+use super::{Kind, Reach, SCRATCH, Scan, Xe};
 
 const SCRATCH_WORD: &str = "scratch";
+
+const REACHES: [(&str, Reach); 3] =
+    [("all", Reach::All), ("inclusive", Reach::Inclusive), ("exclusive", Reach::Exclusive)];
 
 const PLAIN: [(&str, Kind); 8] = [
     ("mul_low", Kind::MulLow),
@@ -32,6 +35,11 @@ impl fmt::Display for Xe {
             Kind::Unpack(byte) => write!(f, "unpack.{byte}")?,
             Kind::Header(byte) => write!(f, "header.{byte}")?,
             Kind::Fence(Fence { sfid, scope, action }) => write!(f, "fence.{sfid}.{scope}.{action}")?,
+            Kind::Scan(Scan { op, reach: Reach::Cluster(lanes) }) => write!(f, "scan.{}.{lanes}", op.name())?,
+            Kind::Scan(Scan { op, reach }) => {
+                let (word, _) = REACHES.iter().find(|(_, known)| *known == reach).ok_or(fmt::Error)?;
+                write!(f, "scan.{}.{word}", op.name())?;
+            }
             Kind::Access(access) => {
                 let memory = if access.surface == SCRATCH { SCRATCH_WORD } else { access.sfid.name() };
                 write!(f, "send.{memory}.{}.{}.{}", access.operation, access.data_size, access.vector)?;
@@ -81,6 +89,15 @@ impl Words<'_> {
                 scope: self.next("a scope", FenceScope::from_name)?,
                 action: self.next("an action", FenceAction::from_name)?,
             }),
+            "scan" => {
+                let named =
+                    |word: &str| REACHES.iter().find(|(name, _)| *name == word).map(|&(_, reach)| reach);
+                Kind::Scan(Scan {
+                    op: self.next("an opcode of the IR", treepie_ir::Op::from_name)?,
+                    reach: self
+                        .next("a reach", |word| named(word).or(word.parse().ok().map(Reach::Cluster)))?,
+                })
+            }
             "send" => {
                 let memory =
                     |word: &str| (word == SCRATCH_WORD).then_some(None).or(Sfid::from_name(word).map(Some));

@@ -8,7 +8,7 @@ mod footprint;
 mod pipes;
 mod tokens;
 
-use treepie_xe_isa::{Detail, Distance, Inst, Opcode, Pipe, Swsb, SyncFunction, Token, TokenMode, Type};
+use treepie_xe_isa::{Detail, Distance, Inst, Opcode, Pipe, Reg, Swsb, SyncFunction, Token, TokenMode, Type};
 
 use crate::emit::{Code, Item};
 use crate::partition::Partition;
@@ -20,15 +20,15 @@ pub fn annotate(code: &mut Code, partition: &Partition) {
     let items = &mut code.items;
     // What may be pending at each branch target.
     let mut entries: Vec<Option<Box<Pending>>> = vec![None; items.len()];
-    let mut own_token = vec![None; items.len()];
-    let mut sends = 0;
-    for (item, token) in items.iter().zip(&mut own_token) {
-        item.targets.iter().flatten().for_each(|&target| entries[target] = Some(Box::default()));
-        if matches!(item.inst.detail, Detail::Send(_)) {
-            *token = Some((sends % u32::from(partition.tokens)) as u8);
-            sends += 1;
-        }
+    for &target in items.iter().flat_map(|item| item.targets.iter().flatten()) {
+        entries[target] = Some(Box::default());
     }
+    // A message keeps the token that it gets when it is first seen.
+    let mut own_token = vec![None; items.len()];
+    let mut turns = (0..partition.tokens).cycle();
+
+    // Intel's compiler lets the float pipe drain before this one, to work round the hardware.
+    let first_address_write = items.iter().position(|item| item.inst.dst.place.reg() == Some(Reg::Address));
 
     let mut pending = Pending::default();
     let mut pipes = Pipes::new(partition);
@@ -37,9 +37,15 @@ pub fn annotate(code: &mut Code, partition: &Partition) {
     while let Some(item) = items.get_mut(at) {
         let is_target = entries[at].as_deref().map(|entry| pending.merge(entry)).is_some();
         let footprint = Footprint::of(item);
-        let distance =
-            pipes.wait(&item.inst, &footprint, is_target || footprint.changes_mode || follows_mode_change);
+        let drains =
+            is_target || footprint.changes_mode || follows_mode_change || first_address_write == Some(at);
+        let distance = pipes.wait(&item.inst, &footprint, drains);
         follows_mode_change = footprint.changes_mode;
+        if matches!(item.inst.detail, Detail::Send(_)) && own_token[at].is_none() {
+            // Taking the token of a message whose result it needs saves an instruction that only waits.
+            let awaited = pending.writers_of(&footprint);
+            own_token[at] = if awaited == 0 { turns.next() } else { Some(awaited.trailing_zeros() as u8) };
+        }
         let (reads, writes) = pending.wait(&footprint, own_token[at]);
         place_waits(item, distance, own_token[at], reads, writes);
 

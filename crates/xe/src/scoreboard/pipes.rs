@@ -71,9 +71,10 @@ impl Pipes {
         for piece in unordered.flat_map(|bytes| self.pieces(bytes)) {
             need(&self.pieces[piece].written, None);
         }
-        // A pipe reads and writes in order.
+        // A pipe reads and writes in order, but to write a byte it first reads the rest of the word.
+        let ordered_writer = own.filter(|_| inst.dst.ty.bytes() > 1);
         for piece in footprint.writes.iter().flat_map(|bytes| self.pieces(bytes)) {
-            need(&self.pieces[piece].written, own);
+            need(&self.pieces[piece].written, ordered_writer);
             need(&self.pieces[piece].read, own);
         }
 

@@ -23,7 +23,16 @@ fn grfs(bytes: &Range<u32>) -> Range<usize> {
     (bytes.start / GRF_BYTES) as usize..bytes.end.div_ceil(GRF_BYTES) as usize
 }
 
+fn holders(table: &[u32], ranges: &[Range<u32>]) -> u32 {
+    ranges.iter().flat_map(grfs).fold(0, |all, grf| all | table[grf])
+}
+
 impl Pending {
+    /// The tokens whose holders may still write what an instruction touches.
+    pub fn writers_of(&self, footprint: &Footprint) -> u32 {
+        holders(&self.writers, &footprint.reads) | holders(&self.writers, &footprint.writes)
+    }
+
     /// Adds what another path has pending, and says whether any of it is new.
     pub fn merge(&mut self, other: &Self) -> bool {
         let mut new = 0;
@@ -39,13 +48,9 @@ impl Pending {
     /// Steps over an instruction that takes `own_token`, if any. It must wait for the holders of the first mask of
     /// tokens to have read their sources, and for those of the second to have finished.
     pub fn wait(&mut self, footprint: &Footprint, own_token: Option<u8>) -> (u32, u32) {
-        let holders = |table: &[u32], ranges: &[Range<u32>]| {
-            ranges.iter().flat_map(grfs).fold(0, |all, grf| all | table[grf])
-        };
         // Taking a token waits for its last holder.
         let own = own_token.map_or(0, |id| 1 << id);
-        let finished =
-            own | holders(&self.writers, &footprint.reads) | holders(&self.writers, &footprint.writes);
+        let finished = own | self.writers_of(footprint);
         let have_read = finished | holders(&self.readers, &footprint.writes);
         if have_read != 0 {
             self.writers.iter_mut().for_each(|tokens| *tokens &= !finished);

@@ -1,7 +1,7 @@
 //! Integer arithmetic and bitwise logic.
 
 use smallvec::SmallVec;
-use treepie_codegen::Operand;
+use treepie_codegen::{File, Operand};
 use treepie_ir::{Attr, Op, SystemValue, Value};
 use treepie_xe_isa::{Condition, Opcode, Type};
 
@@ -17,7 +17,7 @@ impl Selector<'_> {
         use Type::{D, UD};
         let (op, args) = (self.function[inst].op, self.function.args(inst));
         if matches!(op, Op::And | Op::Or | Op::Xor | Op::Not) {
-            return (self.bits(inst) <= 32).then(|| self.logic(inst));
+            return Some(self.logic(inst));
         }
         match self.bits(args[0]) {
             64 => return self.qword(inst),
@@ -177,19 +177,37 @@ impl Selector<'_> {
             return field;
         }
         let mut leaves = self.logic_leaves(inst);
-        if leaves.len() == 3 {
+        let (xe, sources): (Xe, SmallVec<[Operand; 3]>) = if leaves.len() == 3 {
             // Only the first and last source can be immediates.
             leaves.sort_by_key(|leaf| leaf.is_constant());
             let table = self.truth_table(inst, &leaves);
-            let sources = [0, 1, 2].map(|at| self.typed(leaves[at], Type::UD));
-            return self.compute(inst, Xe::new(Kind::Bfn(table), Type::UD), &sources);
-        }
-        let source = |&arg: &Value| match self.function.operands_of(arg, Op::Not) {
-            Some([inverted]) => Source::new(self.operand(inverted).negated(), Type::D),
-            None => self.typed(arg, Type::D),
+            (Xe::new(Kind::Bfn(table), Type::UD), leaves.iter().map(|&leaf| self.operand(leaf)).collect())
+        } else {
+            let source = |&arg: &Value| match self.function.operands_of(arg, Op::Not) {
+                Some([inverted]) => self.operand(inverted).negated(),
+                None => self.operand(arg),
+            };
+            (Xe::alu(logic_opcode(op), Type::D), args.iter().map(source).collect())
         };
-        let sources: SmallVec<[Source; 2]> = args.iter().map(source).collect();
-        self.compute(inst, Xe::alu(logic_opcode(op), Type::D), &sources)
+        let result = self.new_result(inst);
+        if result.file() == Some(File::Wide) {
+            // Emission does each dword by itself, and has room for a whole immediate in the second of two sources.
+            let count = sources.len();
+            let in_place =
+                |(at, source)| if (count, at) == (2, 1) { source } else { self.in_register(source, 2) };
+            let sources: SmallVec<[Operand; 3]> = sources.into_iter().enumerate().map(in_place).collect();
+            self.push(Xe::new(xe.kind, Type::UQ), &[result], &sources);
+            return result;
+        }
+        for at in 0..result.len() {
+            let dword = |&source: &Operand| {
+                let dword = self.dword_of(source, at);
+                Source::new(if source.negate { dword.negated() } else { dword }, xe.types[0])
+            };
+            let dwords: SmallVec<[Source; 3]> = sources.iter().map(dword).collect();
+            self.emit(xe, &[self.part(result, at)], &dwords, &[]);
+        }
+        result
     }
 
     /// `x >> 8k & 0xff` as a move of that byte.
@@ -269,6 +287,7 @@ impl Selector<'_> {
                 return Some(self.compute(inst, Xe::alu(Opcode::Mov, Type::Q), &[whole(self, 0).negated()]));
             }
             Op::Shl => (Opcode::Shl, Type::Q, self.qword_source(args[0])),
+            Op::Rotl => (Opcode::Rol, Type::UQ, self.typed(args[0], Type::UQ)),
             Op::Ishr => (Opcode::Asr, Type::Q, whole(self, 0)),
             Op::Ushr => (Opcode::Shr, Type::UQ, self.typed(args[0], Type::UQ)),
             _ => return None,

@@ -142,6 +142,7 @@ impl codegen::Selector for Selector<'_> {
             Load | Store | Atomic | CompareSwap => self.access(inst),
             Fence | Barrier => self.synchronise(inst),
             Ballot | ReadFirst | Shuffle => self.subgroup(inst),
+            Reduce | InclusiveScan | ExclusiveScan => self.scan(inst),
             Zext | Sext | Trunc | High | Pack | Convert => self.conversion(inst),
             _ if !op.is_alu() || ty.is_vector() => None,
             _ if ty == ir::Type::BOOL => self.boolean(inst),

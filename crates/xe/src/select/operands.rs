@@ -192,8 +192,11 @@ impl Selector<'_> {
                 _ => 0,
             };
             // There are no byte immediates.
-            let inline =
-                (room > 0 && source.is_immediate() && source.ty.bytes() > 1).then(|| source.narrowed(room));
+            let fitted = |source: Source| {
+                let short = source.narrowed(2).filter(|_| count == 2 && matches!(op.kind, Kind::Alu(_)));
+                short.or(source.narrowed(room))
+            };
+            let inline = (room > 0 && source.is_immediate() && source.ty.bytes() > 1).then(|| fitted(source));
             let source = inline.flatten().unwrap_or_else(|| {
                 Source::new(self.in_register(source.operand, source.ty.bytes().div_ceil(4) as u8), source.ty)
             });

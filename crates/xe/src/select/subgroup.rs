@@ -1,12 +1,12 @@
 //! Operations across the lanes of a thread.
 
 use treepie_codegen::{Constraint, File, Operand};
-use treepie_ir::{Op, Value};
+use treepie_ir::{Attr, Op, Value};
 use treepie_xe_isa::{Opcode, Type};
 
 use super::{Made, Selector, Source};
 use crate::Xe;
-use crate::op::Kind;
+use crate::op::{GRF_DWORDS, Kind, Reach, Scan};
 
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, inst: Value) -> Option<Operand> {
@@ -40,6 +40,22 @@ impl Selector<'_> {
             self.emit(Xe::new(Kind::Shuffle, Type::D), &[result], &[Source::new(value, Type::D), lane], &[])
                 .bare(),
         )
+    }
+
+    pub(super) fn scan(&mut self, inst: Value) -> Option<Operand> {
+        let Attr::Reduction { op, cluster } = self.function.attr(inst) else { return None };
+        let reach = match self.function[inst].op {
+            Op::InclusiveScan => Reach::Inclusive,
+            Op::ExclusiveScan => Reach::Exclusive,
+            _ if cluster == 0 || cluster >= self.needs.widths[0] => Reach::All,
+            _ => Reach::Cluster(cluster as u8),
+        };
+        let (scan, result) = (Scan { op, reach }, self.new_result(inst));
+        // Writes that ignore the lane mask would spoil a per-lane register for the lanes that wait.
+        let work = self.add(File::Uniform, scan.work_dwords() as usize).aligned(GRF_DWORDS as u8);
+        let value = self.operand(self.function.args(inst)[0]);
+        self.push(Xe::untyped(Kind::Scan(scan)), &[result, work.constrained(Constraint::Early)], &[value]);
+        (self.bits(inst) == 32).then_some(result)
     }
 
     /// The mask of the active lanes in which `condition` holds, or of all of them.
