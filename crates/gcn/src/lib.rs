@@ -3,7 +3,6 @@
 //! Vector registers are the lane bank. Scalar registers are the uniform bank, in which a boolean is a pair that
 //! holds a lane mask. `exec`, `vcc` and `scc` are never allocated: emission manages them.
 
-mod atomics;
 mod container;
 mod emit;
 mod frame;
@@ -78,8 +77,7 @@ fn compile(
     let check = |program: &Program<Gcn>, pass| {
         if options.validate { codegen::validate(program, pass) } else { Ok(()) }
     };
-    let expanded = atomics::expand(&lowered.function);
-    let function = expanded.as_ref().unwrap_or(&lowered.function);
+    let function = &lowered.function;
     let mut kernel = signature
         .map(|signature| container::kernel(signature, function, lowered, options.chip))
         .transpose()?;

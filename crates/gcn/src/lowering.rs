@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use treepie_gcn_isa::{Op as Machine, WAVE};
-use treepie_ir::{Conversion, Format, Number, Op, Rounding, Space};
+use treepie_ir::{AtomicOp, Conversion, Format, Number, Op, Rounding, Space};
 use treepie_opt::Target;
 
 pub const SUBGROUP_SIZE: u32 = WAVE as u32;
@@ -12,11 +12,20 @@ pub fn lowering() -> Target {
     Target {
         native,
         converts: |conversion| converter(conversion).is_some(),
+        has_atomic,
         max_components: 4,
         displacements,
         adds_offsets: true,
         subgroup_size: Some(SUBGROUP_SIZE),
         max_subgroup_size: SUBGROUP_SIZE,
+    }
+}
+
+fn has_atomic(space: Space, op: Option<AtomicOp>, bits: u32) -> bool {
+    match op {
+        Some(AtomicOp::Fadd) => bits == 32 && space == Space::Shared,
+        Some(AtomicOp::Fmin | AtomicOp::Fmax) => false,
+        _ => bits >= 32,
     }
 }
 

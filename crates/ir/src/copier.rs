@@ -1,16 +1,27 @@
 //! Copies instructions from a function into a builder: the way every pass changes a function.
 
+use crate::rules::MAX_PATTERN_DEPTH;
 use crate::{Attr, Builder, Function, Label, LocalId, Op, Type, Value, Values, VariableId};
 
 /// Remembers what each value and scope of `from` has become. An instruction may be copied more than once, as
 /// unrolling does; its latest copy counts.
 pub struct Copier<'a> {
     pub from: &'a Function,
-    values: Vec<Option<Value>>,
+    /// Says that a simplifying builder wrote `from`. The rules are then tried only near what has changed.
+    pub is_simplified: bool,
+    values: Vec<Copied>,
     constants: Vec<Option<Value>>,
     labels: Vec<Label>,
     locals: Vec<Option<LocalId>>,
     variables: Vec<Option<VariableId>>,
+}
+
+#[derive(Clone, Copy)]
+struct Copied {
+    /// [`Value::ENTRY`] until it is set.
+    value: Value,
+    /// Through how many more instructions a rule's pattern could reach something that has changed.
+    reach: u8,
 }
 
 impl<'a> Copier<'a> {
@@ -18,7 +29,8 @@ impl<'a> Copier<'a> {
     pub fn new(from: &'a Function, arguments: &[Value], exit: Label) -> Self {
         let mut copier = Self {
             from,
-            values: vec![None; from.inst_count()],
+            is_simplified: false,
+            values: vec![Copied { value: Value::ENTRY, reach: MAX_PATTERN_DEPTH }; from.inst_count()],
             constants: vec![None; from.constants().len()],
             labels: vec![exit; from.inst_count()],
             locals: vec![None; from.locals.len()],
@@ -41,11 +53,13 @@ impl<'a> Copier<'a> {
     }
 
     /// What a value has become. One that was not copied is undefined.
+    #[inline]
     pub fn get(&mut self, b: &mut Builder, old: Value) -> Value {
         if old.is_constant() {
             *self.constants[old.index()].get_or_insert_with(|| b.pooled(self.from.constants()[old.index()]))
         } else {
-            self.values[old.index()].unwrap_or_else(|| b.undefined(self.from.ty(old)))
+            let value = self.values[old.index()].value;
+            if value == Value::ENTRY { b.undefined(self.from.ty(old)) } else { value }
         }
     }
 
@@ -54,8 +68,15 @@ impl<'a> Copier<'a> {
         self.from.args(inst).iter().map(|&arg| self.get(b, arg)).collect()
     }
 
+    #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
-        self.values[old.index()] = Some(new);
+        self.values[old.index()] = Copied { value: new, reach: MAX_PATTERN_DEPTH };
+    }
+
+    /// Sets a phi. Another phi is no change to the rules, which look into neither.
+    pub fn set_phi(&mut self, b: &Builder, old: Value, new: Value) {
+        self.values[old.index()] =
+            Copied { value: new, reach: if b.op(new) == Some(Op::Phi) { 0 } else { MAX_PATTERN_DEPTH } };
     }
 
     /// Sets the phis that follow `marker`.
@@ -75,6 +96,7 @@ impl<'a> Copier<'a> {
     }
 
     /// The attribute of an instruction. A local or variable joins `b` when it is first named, so unused ones vanish.
+    #[inline]
     pub fn attr(&mut self, b: &mut Builder, inst: Value) -> Attr {
         let from = self.from;
         match from.attr(inst) {
@@ -91,8 +113,25 @@ impl<'a> Copier<'a> {
 
     /// Copies one instruction of the body. A marker or call also sets its phis.
     pub fn copy(&mut self, b: &mut Builder, inst: Value) {
-        let args = self.args(b, inst);
-        self.copy_with(b, inst, &args);
+        let (old, operands) = (self.from[inst], self.from.args(inst));
+        if !self.is_simplified || old.op >= Op::Entry || operands.len() > Op::MAX_ALU_INPUTS {
+            let args = self.args(b, inst);
+            return self.copy_with(b, inst, &args);
+        }
+        let (mut args, mut reach) = ([Value::ENTRY; Op::MAX_ALU_INPUTS], 0);
+        for (arg, &operand) in args.iter_mut().zip(operands) {
+            *arg = self.get(b, operand);
+            reach = if operand.is_constant() { reach } else { reach.max(self.values[operand.index()].reach) };
+        }
+        let (args, attr, next) = (&mut args[..operands.len()], self.attr(b, inst), Value::at(b.inst_count()));
+        b.location = old.location;
+        let value = match reach {
+            0 if old.op.is_pure() => b.unsimplified(old.op, old.flags, old.ty, attr, args),
+            _ => b.inst(old.op, old.flags, old.ty, attr, args),
+        };
+        let is_plain_copy = value == next && b[value].op == old.op && (reach == 0 || b.args(value) == args);
+        self.values[inst.index()] =
+            Copied { value, reach: if is_plain_copy { reach.saturating_sub(1) } else { MAX_PATTERN_DEPTH } };
     }
 
     /// Copies one instruction with the given operands, which are values of `b`.

@@ -18,6 +18,7 @@ impl Value {
     pub const ENTRY: Self = Self(0);
 
     /// The instruction at a position in program order.
+    #[inline]
     pub fn at(index: usize) -> Self {
         Self(index as u32)
     }
@@ -27,11 +28,13 @@ impl Value {
     }
 
     /// Whether this is a constant or undefined, not an instruction. These order after all instructions.
+    #[inline]
     pub fn is_constant(self) -> bool {
         self.0 & Self::CONSTANT != 0
     }
 
     /// The position among the instructions, or for a constant among the constants.
+    #[inline]
     pub fn index(self) -> usize {
         (self.0 & !Self::CONSTANT) as usize
     }
@@ -146,6 +149,7 @@ pub struct Function {
 impl Index<Value> for Function {
     type Output = Inst;
 
+    #[inline]
     fn index(&self, inst: Value) -> &Inst {
         &self.insts[inst.0 as usize]
     }
@@ -153,11 +157,13 @@ impl Index<Value> for Function {
 
 impl Function {
     /// The number of instructions, markers included: the size of a side table.
+    #[inline]
     pub fn inst_count(&self) -> usize {
         self.insts.len()
     }
 
     /// Every instruction in program order.
+    #[inline]
     pub fn insts(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         (0..self.insts.len() as u32).map(Value)
     }
@@ -166,24 +172,29 @@ impl Function {
         &self.constants
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         if value.is_constant() { self.constants[value.index()].ty } else { self[value].ty }
     }
 
     /// The opcode that makes a value. A constant has none.
+    #[inline]
     pub fn op(&self, value: Value) -> Option<Op> {
         self.insts.get(value.0 as usize).map(|inst| inst.op)
     }
 
     /// The bits of a defined constant.
+    #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {
         if value.is_constant() { self.constants[value.index()].bits } else { None }
     }
 
+    #[inline]
     pub fn is_undefined(&self, value: Value) -> bool {
         value.is_constant() && self.constants[value.index()].bits.is_none()
     }
 
+    #[inline]
     pub fn args(&self, inst: Value) -> &[Value] {
         let Inst { first_arg, arg_count, .. } = self[inst];
         &self.args[first_arg as usize..][..arg_count as usize]
@@ -197,11 +208,13 @@ impl Function {
         self.args(value).try_into().ok()
     }
 
+    #[inline]
     pub fn attr(&self, inst: Value) -> Attr {
         self.attrs[self[inst].attr as usize]
     }
 
     /// What is known about the memory that a load, store or atomic touches.
+    #[inline]
     pub fn access(&self, inst: Value) -> Option<Access> {
         match self.attr(inst) {
             Attr::Access(access) | Attr::Atomic(_, access) => Some(access),
@@ -210,6 +223,7 @@ impl Function {
     }
 
     /// The scope that a `break` leaves or a `continue` repeats.
+    #[inline]
     pub fn target(&self, inst: Value) -> Option<Value> {
         match self.attr(inst) {
             Attr::Scope(scope) => Some(scope),
@@ -218,6 +232,7 @@ impl Function {
     }
 
     /// The swizzles of an ALU instruction's operands. Without any, operands have the result's components.
+    #[inline]
     pub fn swizzles(&self, inst: Value) -> Option<[Swizzle; Op::MAX_ALU_INPUTS]> {
         if self.swizzles.is_empty() { None } else { self.swizzles.get(&inst).copied() }
     }
@@ -236,6 +251,11 @@ impl Function {
     /// Whether an instruction must stay even if nothing uses its result.
     pub fn has_effect(&self, inst: Value) -> bool {
         self[inst].op.has_effect() || self.access(inst).is_some_and(|access| !access.is_plain())
+    }
+
+    /// Replaces each operand with what `equal` gives for it, which must be visible wherever the operand is.
+    pub fn substitute(&mut self, equal: impl Fn(Value) -> Value) {
+        self.args.iter_mut().for_each(|arg| *arg = equal(*arg));
     }
 
     /// How many operands name each instruction.

@@ -390,6 +390,7 @@ opcodes! {
 impl Op {
     pub const MAX_ALU_INPUTS: usize = 3;
 
+    #[inline]
     pub fn info(self) -> &'static OpInfo {
         &TABLE[self as usize]
     }
@@ -402,27 +403,33 @@ impl Op {
         Self::ALL.iter().copied().find(|op| op.name() == name)
     }
 
+    #[inline]
     pub fn is(self, property: Properties) -> bool {
         self.info().properties.contains(property)
     }
 
     /// Whether the opcode works per component, takes swizzles and flags, and folds.
+    #[inline]
     pub fn is_alu(self) -> bool {
         self.info().meaning.is_some()
     }
 
+    #[inline]
     pub fn is_pure(self) -> bool {
         self.is_alu() || self.is(Properties::PURE)
     }
 
+    #[inline]
     pub fn has_effect(self) -> bool {
         self.is(Properties::EFFECT)
     }
 
+    #[inline]
     pub fn opens_scope(self) -> bool {
         self.is(Properties::OPENS_SCOPE)
     }
 
+    #[inline]
     pub fn ends_arm(self) -> bool {
         self.is(Properties::ENDS_ARM)
     }
@@ -434,6 +441,7 @@ impl Op {
     }
 
     /// The input of an ALU opcode whose bit size the operation works at.
+    #[inline]
     pub fn sizing_input(self) -> usize {
         usize::from(self == Self::Select)
     }

@@ -36,16 +36,19 @@ impl Scopes {
     }
 
     /// The innermost scope around an instruction. An `else` or `end` is in its own scope, a first marker is not.
+    #[inline]
     pub fn parent(&self, inst: Value) -> Value {
         self.parent[inst.index()]
     }
 
     /// The `else` or `end` that closes the arm which `marker` opens.
+    #[inline]
     pub fn arm_end(&self, marker: Value) -> Value {
         self.arm_end[marker.index()]
     }
 
     /// The `end` of a scope.
+    #[inline]
     pub fn end(&self, scope: Value) -> Value {
         self.arm_end(self.arm_end(scope))
     }

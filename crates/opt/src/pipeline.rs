@@ -7,7 +7,7 @@ use treepie_launch::Signature;
 
 use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
-use crate::lower::{fuse, layout, legalise, memory};
+use crate::lower::{atomics, fuse, layout, legalise, memory};
 use crate::passes::{assume, bounds, flatten, forward, if_convert, induction, inline, motion, promote};
 use crate::passes::{reassociate, rotate, spaces, specialise, thread, unroll};
 use crate::rewriter::Rewriter;
@@ -49,6 +49,7 @@ passes! {
     HOIST "hoist" motion::hoist, "Moves what a loop does not change out of it";
     SINK "sink" motion::sink, "Moves instructions into the only arm that uses them";
     LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
+    ATOMICS "atomics" atomics::run, "Turns the atomics that the target lacks into loops";
     MEMORY "memory" memory::run, "Merges and splits accesses, and folds constants into displacements";
     FUSE "fuse" fuse::run, "Fuses multiplies and adds";
     EXPAND "expand" legalise::expand, "Expands conversions, division and square roots";
@@ -80,6 +81,7 @@ pub const FINISH: &[Step] = &[
 
 pub const LOWER: &[Step] = &[
     Once(LAYOUT),
+    Once(ATOMICS),
     Once(MEMORY),
     Once(INDUCTION),
     Once(REASSOCIATE),
@@ -126,7 +128,8 @@ impl Context<'_> {
         {
             return Err(Error::Invalid { pass: pass.name, report: format!("{failures}\n{function}") });
         }
-        *unit = Unit::new(function);
+        let is_verbatim = [SINK.name, COMPACT.name].contains(&pass.name);
+        *unit = Unit::new(function, unit.is_simplified || !is_verbatim);
         Ok(true)
     }
 
@@ -163,7 +166,7 @@ fn simplify(unit: &Unit, _: &Context) -> Outcome {
 }
 
 fn compact(unit: &Unit, _: &Context) -> Outcome {
-    Ok(unit.insts().any(|inst| !unit.is_live(inst)).then(|| Rewriter::verbatim(unit).replace(|_, _| None)))
+    Ok(unit.has_dead_code().then(|| Rewriter::verbatim(unit).replace(|_, _| None)))
 }
 
 pub const TIDY: &[Step] = &[Once(COMPACT)];

@@ -16,7 +16,8 @@ pub struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     pub fn new(from: &'a Unit) -> Self {
-        let (copier, b) = Copier::replacing(from);
+        let (mut copier, b) = Copier::replacing(from);
+        copier.is_simplified = from.is_simplified;
         Self { from, b, copier, halved: &[], cursor: 1 }
     }
 
@@ -82,7 +83,7 @@ impl<'a> Rewriter<'a> {
 
     /// What an old value has become.
     pub fn get(&mut self, old: Value) -> Value {
-        self.copier.get(&mut self.b, self.from.resolve(old))
+        self.copier.get(&mut self.b, old)
     }
 
     pub fn set(&mut self, old: Value, new: Value) {
@@ -95,20 +96,13 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn args(&mut self, inst: Value) -> Values {
-        let mut args = Values::new();
-        for &arg in self.from.args(inst) {
-            args.push(self.get(arg));
-        }
-        args
+        self.copier.args(&mut self.b, inst)
     }
 
     pub fn copy(&mut self, inst: Value) {
         match self.from[inst].op {
             Op::Loop | Op::Break | Op::Continue | Op::End => _ = self.copy_passing(inst, &[]),
-            _ => {
-                let args = self.args(inst);
-                self.copier.copy_with(&mut self.b, inst, &args);
-            }
+            _ => self.copier.copy(&mut self.b, inst),
         }
     }
 
@@ -158,7 +152,7 @@ impl<'a> Rewriter<'a> {
             // A scope that nothing leaves has no results.
             let Some((parts, rest)) = scalars.split_at_checked(count) else { break };
             let value = if self.is_halved(phi) { self.b.pack(parts[0], parts[1]) } else { self.b.vec(parts) };
-            self.set(phi, value);
+            self.copier.set_phi(&self.b, phi, value);
             scalars = rest;
         }
         scalars

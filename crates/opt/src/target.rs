@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use treepie_ir::{Conversion, Op, Space};
+use treepie_ir::{AtomicOp, Conversion, Op, Space};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -13,6 +13,9 @@ pub struct Target {
     pub native: fn(Op, u32) -> bool,
     /// Whether the back end selects a conversion.
     pub converts: fn(Conversion) -> bool,
+    /// Whether the back end selects an atomic operation, or with `None` `compare_swap`, in a space at a bit size.
+    /// It must have `compare_swap` at 32 and 64 bits.
+    pub has_atomic: fn(Space, Option<AtomicOp>, u32) -> bool,
     /// The most 32-bit components in one load or store.
     pub max_components: u32,
     /// The displacements that an access in a space can hold.

@@ -1,6 +1,6 @@
 //! What instruction selection takes. Lowering rewrites everything else.
 
-use treepie_ir::{Conversion, Format, Number, Op, Rounding, Space};
+use treepie_ir::{AtomicOp, Conversion, Format, Number, Op, Rounding, Space};
 use treepie_launch::Signature;
 use treepie_opt::Target;
 use treepie_xe_isa::Type;
@@ -17,6 +17,7 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
     Target {
         native,
         converts: |conversion| conversion_types(conversion).is_some(),
+        has_atomic,
         max_components: MAX_COMPONENTS,
         displacements: |space| {
             let limit =
@@ -27,6 +28,15 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
         // A kernel that sees its subgroup size would otherwise have to be compiled once for each width.
         subgroup_size: signature.required_subgroup_size.or(options.simd),
         max_subgroup_size: SUBGROUP_SIZE,
+    }
+}
+
+fn has_atomic(space: Space, op: Option<AtomicOp>, bits: u32) -> bool {
+    match (space, op, bits) {
+        (_, _, 8) => false,
+        (Space::Shared, Some(AtomicOp::Fadd), _) | (Space::Shared, Some(_), 64) => false,
+        (_, Some(AtomicOp::Fadd), 16) | (_, Some(AtomicOp::Fmin | AtomicOp::Fmax), 64) => false,
+        _ => true,
     }
 }
 

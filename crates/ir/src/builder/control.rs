@@ -36,6 +36,7 @@ struct ScopeResult {
 
 impl Builder {
     /// Whether an instruction added now could run.
+    #[inline]
     pub fn is_reachable(&self) -> bool {
         self.reachable
     }

@@ -44,6 +44,7 @@ pub struct Builder {
 impl Deref for Builder {
     type Target = Function;
 
+    #[inline]
     fn deref(&self) -> &Function {
         &self.function
     }
@@ -182,6 +183,7 @@ impl Builder {
     }
 
     /// Appends an instruction exactly as given, markers too. The caller answers for the function's validity.
+    #[inline]
     pub fn append(&mut self, op: Op, flags: Flags, ty: Type, attr: Attr, args: &[Value]) -> Value {
         let function = &mut self.function;
         let attr = if matches!(attr, Attr::None) {

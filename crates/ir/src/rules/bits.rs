@@ -1,5 +1,7 @@
 //! Rules for bitwise logic and shifts.
 
+use crate::Flags;
+
 rules! { m:
     (Mov a) => a;
 
@@ -13,6 +15,7 @@ rules! { m:
     (And (Or a K) L) => (And a L) if m.k & m.l == 0;
     (And (Xor a K) L) => (And a L) if m.k & m.l == 0;
     (And (Or a (Shl b K)) L) => (And a L) if m.k < m.bits && m.l >> m.k == 0;
+    (And (Iadd a K) L) => (And a L) if m.k.trailing_zeros() >= 64 - m.l.leading_zeros();
     (And (Ushr a K) L) => (Ushr a K) if m.k < m.bits && m.ones() >> m.k & !m.l == 0;
     (And (Ushr a K) L) => 0 if m.k < m.bits && m.ones() >> m.k & m.l == 0;
     (And (Ishr a K) L) => (And (Ushr a K) L) if m.k < m.bits && m.l & !(m.ones() >> m.k) == 0;
@@ -59,6 +62,9 @@ rules! { m:
     (Ushr a (And b K)) => (Ushr a b) if !m.k % m.bits == 0;
     (Ushr (Ushr a K) L) => (Ushr a (Iadd K L)) if m.k + m.l < m.bits;
     (Ushr (Ushr a K) L) => 0 if m.k.max(m.l) < m.bits && m.k + m.l >= m.bits;
+    (Ushr (Shl a K) L) => (Shl:NO_UNSIGNED_WRAP a (Isub K L))
+        if m.promises(Flags::NO_UNSIGNED_WRAP) && m.l <= m.k && m.k < m.bits;
+    (Ushr (Shl a K) L) => (Ushr a (Isub L K)) if m.promises(Flags::NO_UNSIGNED_WRAP) && m.k < m.l && m.l < m.bits;
     (Ushr (Shl a K) K) => (And a (Ushr ONES K));
     (Ushr (And a L) K) => 0 if m.k < m.bits && m.l >> m.k == 0;
     (Ushr (And a L) K) => (Ushr a K) if m.k < m.bits && m.l >> m.k == m.ones() >> m.k;
@@ -67,6 +73,7 @@ rules! { m:
     (Ishr 0 a) => 0;
     (Ishr a K) => (Ishr a {m.k % m.bits}) if m.k >= m.bits;
     (Ishr a (And b K)) => (Ishr a b) if !m.k % m.bits == 0;
+    (Ishr (Shl a K) K) => a if m.promises(Flags::NO_SIGNED_WRAP);
     (Ishr (Ishr a K) L) => (Ishr a {(m.k + m.l).min(m.bits - 1)}) if m.k.max(m.l) < m.bits;
 
     (Rotl a 0) => a;

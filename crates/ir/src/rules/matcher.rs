@@ -55,6 +55,11 @@ impl Match {
         mask(self.bits as u32)
     }
 
+    /// Whether every matched instruction that could wrap makes a promise.
+    pub fn promises(&self, flag: Flags) -> bool {
+        self.flags.contains(flag)
+    }
+
     /// All the bits of `a`.
     pub fn a_ones(&self) -> u64 {
         mask(self.a_bits as u32)

@@ -73,6 +73,9 @@ const K: usize = 3;
 const L: usize = 4;
 const VARIABLES: usize = 5;
 
+/// How many instructions below its root a pattern may look at a value.
+pub(crate) const MAX_PATTERN_DEPTH: u8 = 4;
+
 #[derive(Debug)]
 enum Term {
     Inst(Op, Flags, &'static [Term]),

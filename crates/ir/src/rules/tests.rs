@@ -193,6 +193,14 @@ fn every_rule_keeps_the_meaning() {
     all_rules().for_each(check);
 }
 
+#[test]
+fn no_pattern_is_deeper_than_the_copier_expects() {
+    fn depth(term: &Term) -> u8 {
+        if let Term::Inst(_, _, operands) = term { 1 + operands.iter().map(depth).max().unwrap() } else { 0 }
+    }
+    assert_eq!(all_rules().map(|rule| depth(&rule.pattern)).max(), Some(super::MAX_PATTERN_DEPTH));
+}
+
 mod wrong {
     pub(super) use super::super::{K, Rule, Term};
 

@@ -182,7 +182,7 @@ impl<'a> Ranges<'a> {
         let mut sources = unit.sources(phi);
         let (initial, next) = (self.of(sources.next()?), sources.next()?);
         let is_fixed = |value: Value| value.is_constant() || value < scope;
-        let step = match unit.operands_of(next, Op::Iadd)?.map(|operand| unit.resolve(operand)) {
+        let step = match unit.operands_of(next, Op::Iadd)? {
             [x, step] | [step, x] if x == phi && is_fixed(step) => self.of(step),
             _ => return None,
         };

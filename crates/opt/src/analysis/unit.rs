@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use rustc_hash::FxHashMap;
 use treepie_ir::{Eval, Function, Op, Scopes, Type, Value};
 
 /// Ends a list of jumps. No jump is the first instruction.
@@ -12,69 +13,105 @@ pub struct Unit {
     pub scopes: Scopes,
     /// For a scope, the last jump to it. For a jump, the one before it with the same target. For a phi, its marker.
     link: Vec<Value>,
-    /// For a phi that can only ever be one other value, that value. Anything else stands for itself.
-    same: Vec<Value>,
     live: Vec<bool>,
+    live_insts: Vec<Value>,
+    /// For each opcode, whether a live instruction has it.
+    present: [bool; Op::ALL.len()],
+    /// Whether a simplifying builder wrote the function as it stands.
+    pub is_simplified: bool,
+}
+
+/// The phis that have only one source, each with that source.
+#[derive(Default)]
+struct Sames(FxHashMap<Value, Value>);
+
+impl Sames {
+    fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&source) = self.0.get(&value) {
+            value = source;
+        }
+        value
+    }
 }
 
 impl Deref for Unit {
     type Target = Function;
 
+    #[inline]
     fn deref(&self) -> &Function {
         &self.function
     }
 }
 
 impl Unit {
-    pub fn new(function: Function) -> Self {
+    /// Each use of a phi that can only ever be one other value is given that value.
+    pub fn new(function: Function, is_simplified: bool) -> Self {
         let count = function.inst_count();
         let mut unit = Self {
             scopes: Scopes::new(&function),
             link: vec![NO_JUMP; count],
-            same: function.insts().collect(),
             live: vec![false; count],
+            live_insts: Vec::with_capacity(count),
+            present: [false; Op::ALL.len()],
+            is_simplified,
             function,
         };
-        let roots = unit.link_and_find_roots();
+        let (roots, same) = unit.link_and_find_roots();
+        if !same.0.is_empty() {
+            unit.function.substitute(|value| same.resolve(value));
+            unit.is_simplified = false;
+        }
         unit.mark_live(roots);
+        for inst in unit.function.insts().filter(|inst| unit.live[inst.index()]) {
+            unit.live_insts.push(inst);
+            unit.present[unit.function[inst].op as usize] = true;
+        }
         unit
     }
 
     /// Whether an effect of the function depends on an instruction. A scope that is not live is dead throughout.
+    #[inline]
     pub fn is_live(&self, inst: Value) -> bool {
         self.live[inst.index()]
     }
 
+    #[inline]
     pub fn live_insts(&self) -> impl DoubleEndedIterator<Item = Value> {
-        self.insts().filter(|&inst| self.is_live(inst))
+        self.live_insts.iter().copied()
     }
 
     /// Whether a live instruction has this opcode.
+    #[inline]
     pub fn has(&self, op: Op) -> bool {
-        self.live_insts().any(|inst| self[inst].op == op)
+        self.present[op as usize]
     }
 
-    /// What a value stands for, looking through phis that have only one source.
-    pub fn resolve(&self, mut value: Value) -> Value {
-        while !value.is_constant() && self.same[value.index()] != value {
-            value = self.same[value.index()];
-        }
-        value
+    /// The live instructions that have an opcode.
+    pub fn with_op(&self, op: Op) -> impl DoubleEndedIterator<Item = Value> {
+        let candidates = if self.has(op) { &self.live_insts[..] } else { &[] };
+        candidates.iter().copied().filter(move |&inst| self[inst].op == op)
     }
 
-    /// An operand, [resolved](Self::resolve).
+    /// Whether any instruction is not live.
+    pub fn has_dead_code(&self) -> bool {
+        self.live_insts.len() < self.inst_count()
+    }
+
+    #[inline]
     pub fn operand(&self, inst: Value, at: usize) -> Value {
-        self.resolve(self.args(inst)[at])
+        self.args(inst)[at]
     }
 
-    /// The [resolved](Self::resolve) operands that matter: of a jump or loop, those for live phis.
+    /// The operands that matter: of a jump or loop, those for live phis.
+    #[inline]
     pub fn operands(&self, inst: Value) -> impl Iterator<Item = Value> {
         let phis = self.fed_marker(inst).map(|marker| marker.index() + 1);
         let matters = move |&(at, _): &(usize, &Value)| phis.is_none_or(|first| self.live[first + at]);
-        self.args(inst).iter().enumerate().filter(matters).map(|(_, &arg)| self.resolve(arg))
+        self.args(inst).iter().enumerate().filter(matters).map(|(_, &arg)| arg)
     }
 
     /// The marker whose phis take the operands of a jump or loop. A return has none.
+    #[inline]
     pub fn fed_marker(&self, inst: Value) -> Option<Value> {
         match self[inst].op {
             Op::Loop => Some(inst),
@@ -137,7 +174,7 @@ impl Unit {
         self.link[phi.index()]
     }
 
-    /// The [resolved](Self::resolve) values that flow into a phi; for a loop's, the initial one first.
+    /// The values that flow into a phi; for a loop's, the initial one first.
     /// A parameter and a call's result have none.
     pub fn sources(&self, phi: Value) -> impl Iterator<Item = Value> {
         let marker = self.marker_of(phi);
@@ -195,15 +232,15 @@ impl Unit {
         self.breaks(scope).any(|jump| marker < jump && jump < self.scopes.arm_end(marker))
     }
 
-    fn link_and_find_roots(&mut self) -> Vec<Value> {
-        let mut roots = vec![Value::ENTRY];
+    fn link_and_find_roots(&mut self) -> (Vec<Value>, Sames) {
+        let (mut roots, mut same) = (vec![Value::ENTRY], Sames::default());
         let mut marker = Value::ENTRY;
         for inst in self.function.insts() {
             match self.function[inst].op {
                 Op::Phi => {
                     self.link[inst.index()] = marker;
                     if self.function[marker].op == Op::End {
-                        self.find_only_source(inst, self.scopes.parent(marker));
+                        self.find_only_source(&mut same, inst, self.scopes.parent(marker));
                     }
                     continue;
                 }
@@ -215,7 +252,7 @@ impl Unit {
                     let scope = self.scopes.parent(inst);
                     if self.function[scope].op == Op::Loop {
                         for phi in self.phis(scope) {
-                            self.find_only_source(phi, scope);
+                            self.find_only_source(&mut same, phi, scope);
                         }
                         // A loop that cannot end stays, so that running it is seen to hang.
                         let leaves = |at| self.target(Value::at(at)).is_some_and(|to| to < scope);
@@ -231,18 +268,19 @@ impl Unit {
             }
             marker = inst;
         }
-        roots
+        (roots, same)
     }
 
     /// Notes if, but for itself and undefined values, a phi has one source, which is made before its scope.
-    fn find_only_source(&mut self, phi: Value, scope: Value) {
-        let mut sources = self.sources(phi).filter(|&source| source != phi).peekable();
+    fn find_only_source(&self, same: &mut Sames, phi: Value, scope: Value) {
+        let mut sources =
+            self.sources(phi).map(|source| same.resolve(source)).filter(|&source| source != phi).peekable();
         let first = sources.peek().copied();
         let mut defined = sources.filter(|&source| !self.is_undefined(source));
         let only = defined.next().or(first).filter(|&only| only.is_constant() || only < scope);
         let only = only.filter(|&only| defined.all(|source| source == only));
         drop(defined);
-        self.same[phi.index()] = only.unwrap_or(phi);
+        same.0.extend(only.map(|only| (phi, only)));
     }
 
     fn mark_live(&mut self, mut work: Vec<Value>) {
@@ -260,7 +298,7 @@ impl Unit {
                 need(self.marker_of(inst));
                 self.sources(inst).for_each(&mut need);
             } else if self.fed_marker(inst).is_none() {
-                self.args(inst).iter().for_each(|&arg| need(self.resolve(arg)));
+                self.args(inst).iter().copied().for_each(&mut need);
             }
             if op.opens_scope() || op == Op::Else {
                 need(self.tail(inst));

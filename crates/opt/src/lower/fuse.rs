@@ -12,7 +12,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
             && !unit[value].flags.contains(Flags::EXACT)
             && (context.target().native)(Op::Ffma, unit[value].ty.bits())
     };
-    if !unit.live_insts().any(|inst| is_loose(inst, Op::Fmul)) {
+    if !unit.with_op(Op::Fmul).any(|inst| is_loose(inst, Op::Fmul)) {
         return Ok(None);
     }
     // Whether each value has a use that cannot take a product in, perhaps through a negation.
@@ -29,8 +29,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
     let fusion = |sum: Value| {
         let candidate = |at: usize| {
             let operand = unit.operand(sum, at);
-            let product =
-                unit.operands_of(operand, Op::Fneg).map_or(operand, |[negated]| unit.resolve(negated));
+            let product = unit.operands_of(operand, Op::Fneg).map_or(operand, |[negated]| negated);
             (is_loose(product, Op::Fmul) && !is_needed[product.index()]).then_some((
                 product,
                 product != operand,

@@ -1,5 +1,6 @@
 //! The passes that fit a kernel to a [`Target`](crate::Target).
 
+pub mod atomics;
 pub mod fuse;
 pub mod layout;
 pub mod legalise;

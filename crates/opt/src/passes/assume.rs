@@ -35,6 +35,9 @@ impl Facts<'_> {
 }
 
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
+    if !unit.has(Op::If) {
+        return Ok(None);
+    }
     let mut facts = Facts { unit, known: vec![(false, Value::ENTRY); unit.inst_count()] };
     let mut decided = Vec::new();
     for inst in unit.live_insts() {

@@ -3,7 +3,7 @@
 //! It folds what the ranges decide, marks sums that cannot wrap, makes signed operations on natural numbers unsigned,
 //! and does in 32 bits the 64-bit arithmetic whose high half is zero or unused.
 
-use treepie_ir::{Bits, Flags, Op, Type, Value, Values, mask};
+use treepie_ir::{Bits, Flags, Op, Properties, Type, Value, Values, mask};
 
 use crate::analysis::ranges::Ranges;
 use crate::analysis::unit::Unit;
@@ -29,7 +29,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         if let Some(simpler) = without_carry(r, &ranges, inst) {
             return Some(simpler);
         }
-        Some(rebuild(r, &ranges, inst, low_only[inst.index()]))
+        rebuild(r, &ranges, inst, low_only[inst.index()])
     })))
 }
 
@@ -139,13 +139,17 @@ fn proven_flags(ranges: &Ranges, inst: Value, bits: u32) -> Flags {
     }
 }
 
-fn rebuild(r: &mut Rewriter, ranges: &Ranges, inst: Value, is_low_only: bool) -> Value {
+fn rebuild(r: &mut Rewriter, ranges: &Ranges, inst: Value, is_low_only: bool) -> Option<Value> {
     use Op::*;
     let (unit, ty) = (r.from, r.from[inst].ty);
     let op = unsigned_twin(unit, ranges, inst).unwrap_or(unit[inst].op);
+    let is_wide = unit.ty(unit.args(inst)[op.sizing_input()]) == Type::B64;
+    if op == unit[inst].op && !is_wide && !op.is(Properties::WRAPS) {
+        return None;
+    }
     let mut args = r.args(inst);
     let fits = |at: usize| ranges.operand(inst, at).fits(32);
-    if unit.ty(unit.args(inst)[op.sizing_input()]) == Type::B64 {
+    if is_wide {
         let is_small = match op {
             Iadd | Isub | Imul | Shl => {
                 ranges.unwrapped(inst).is_some_and(|[_, max]| max >> 32 == 0)
@@ -162,7 +166,7 @@ fn rebuild(r: &mut Rewriter, ranges: &Ranges, inst: Value, is_low_only: bool) ->
                 .map(|(&arg, (_, slot))| if slot.bits == Bits::Common { r.b.low(arg) } else { arg })
                 .collect();
             let result = r.b.flagged(op, proven_flags(ranges, inst, 32), &low);
-            return r.b.resize_unsigned(result, ty.bits());
+            return Some(r.b.resize_unsigned(result, ty.bits()));
         }
         // Lowering saves a multiply for each operand whose high half it can see to be zero.
         for at in (0..args.len()).filter(|&at| op == Imul && fits(at)) {
@@ -178,5 +182,6 @@ fn rebuild(r: &mut Rewriter, ranges: &Ranges, inst: Value, is_low_only: bool) ->
     {
         flags |= Flags::NO_UNSIGNED_WRAP;
     }
-    r.b.inst(op, flags, ty, unit.attr(inst), &args)
+    (is_wide || (op, flags) != (unit[inst].op, unit[inst].flags))
+        .then(|| r.b.inst(op, flags, ty, unit.attr(inst), &args))
 }

@@ -33,6 +33,9 @@ struct Adoption {
 }
 
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
+    if !unit.has(Op::If) && !unit.has(Op::Loop) {
+        return Ok(None);
+    }
     let plans = plan(unit);
     let mut late_blocks = late_blocks(unit);
     if plans.iter().all(Option::is_none) && late_blocks.is_empty() {
@@ -112,7 +115,7 @@ fn late_blocks(unit: &Unit) -> FxHashMap<Value, Value> {
         before.find(|&inst| unit[inst].op.opens_scope())?;
         Some((block, before.last()?))
     };
-    unit.live_insts().filter(|&inst| unit[inst].op == Op::Block).filter_map(late_start).collect()
+    unit.with_op(Op::Block).filter_map(late_start).collect()
 }
 
 fn plan(unit: &Unit) -> Vec<Option<Plan>> {
@@ -143,7 +146,7 @@ fn plan(unit: &Unit) -> Vec<Option<Plan>> {
                 nearest.map(|_| Plan { arms: [marker; 2], adopts: nearest, swaps: false });
         }
     }
-    for scope in unit.live_insts().filter(|&inst| unit[inst].op == Op::If) {
+    for scope in unit.with_op(Op::If) {
         plans[scope.index()] = plan_if(unit, &goals, scope);
     }
     plans

@@ -31,7 +31,7 @@ struct Write {
 }
 
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
-    let found = find(unit);
+    let found = if unit.has(Op::Load) { find(unit) } else { FxHashMap::default() };
     Ok((!found.is_empty()).then(|| {
         Rewriter::new(unit).replace(|r, inst| {
             let sources = (unit[inst].op == Op::Load).then(|| found.get(&inst))??;

@@ -23,9 +23,12 @@ enum Plan {
 }
 
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
+    if !unit.has(Op::If) {
+        return Ok(None);
+    }
     let mut plans = vec![Plan::Keep; unit.inst_count()];
     let mut any = false;
-    for scope in unit.live_insts().filter(|&inst| unit[inst].op == Op::If).rev() {
+    for scope in unit.with_op(Op::If).rev() {
         any |= plan(unit, &mut plans, scope).is_some();
     }
     if !any {

@@ -115,7 +115,7 @@ impl<'a> Trends<'a> {
     fn increment(&self, phi: Value) -> Option<(Value, Value)> {
         let unit = self.unit;
         let next = (unit[unit.marker_of(phi)].op == Op::Loop).then(|| unit.sources(phi).nth(1))??;
-        let [x, y] = unit.operands_of(next, Op::Iadd)?.map(|operand| unit.resolve(operand));
+        let [x, y] = unit.operands_of(next, Op::Iadd)?;
         let step = if x == phi { y } else { Some(x).filter(|_| y == phi)? };
         matches!(self.operand(phi, step), Trend::Fixed { .. }).then_some((next, step))
     }

@@ -30,6 +30,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         let arguments = r.args(call);
         let exit = r.b.begin_block();
         let mut copier = Copier::new(&callee.function, &arguments, exit);
+        copier.is_simplified = callee.is_simplified;
         let mut next = 1;
         while next + 1 < callee.inst_count() {
             let inst = Value::at(next);

@@ -136,7 +136,7 @@ pub fn sink(unit: &Unit, _: &Context) -> Outcome {
             (*first, *last) = (place.min(*first), place.max(*last));
         }
     }
-    let has_work = !moves.is_empty() || unit.insts().any(|inst| !unit.is_live(inst));
+    let has_work = !moves.is_empty() || unit.has_dead_code();
     Ok(has_work.then(|| reorder(Rewriter::verbatim(unit), moves)))
 }
 

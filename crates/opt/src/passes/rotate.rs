@@ -12,8 +12,12 @@ use crate::rewriter::Rewriter;
 /// The most instructions up to the end of the test, which are copied.
 const MAX_HEAD: usize = 20;
 
+/// A loop that may not run at all needs its results a second time, which a long one with more than these does not repay.
+const MAX_RESULTS: usize = 6;
+const LONG: usize = 150;
+
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
-    if !unit.live_insts().any(|inst| top_test(unit, inst).is_some()) {
+    if !unit.with_op(Op::Loop).any(|inst| top_test(unit, inst).is_some()) {
         return Ok(None);
     }
     let mut r = Rewriter::new(unit);
@@ -78,6 +82,19 @@ fn top_test(unit: &Unit, scope: Value) -> Option<Value> {
         .all(|inst| is_repeatable(inst) || matches!(unit[inst].op, Op::Else | Op::Break));
     let last = (end.index()..back_edge.index()).map(Value::at).rfind(is_work)?;
     let ends_with_test = unit[last].op == Op::End && unit.exit_test(unit.scopes.parent(last)).is_some();
-    (is_short && only_leaves && !ends_with_test && unit.phis(end).all(|phi| !unit.is_live(phi)))
+    let is_dear =
+        unit.phis(unit.scopes.end(scope)).filter(|&phi| unit.is_live(phi)).nth(MAX_RESULTS).is_some()
+            && back_edge.index() - end.index() > LONG
+            && !has_constant_start(unit, scope, unit.operand(test, 0));
+    (is_short && !is_dear && only_leaves && !ends_with_test && unit.phis(end).all(|phi| !unit.is_live(phi)))
         .then_some(test)
+}
+
+/// Whether a condition compares only constants on a loop's first trip.
+fn has_constant_start(unit: &Unit, scope: Value, condition: Value) -> bool {
+    let is_carried = |value: Value| unit.op(value) == Some(Op::Phi) && unit.marker_of(value) == scope;
+    let starts_constant = |value: Value| {
+        value.is_constant() || is_carried(value) && unit.sources(value).take(1).all(Value::is_constant)
+    };
+    unit.op(condition).is_some_and(Op::is_alu) && unit.operands(condition).all(starts_constant)
 }

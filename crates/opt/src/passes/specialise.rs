@@ -17,7 +17,8 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         matches!(unit[inst].op, Op::System | Op::Load)
             && (0..unit.ty(inst).components()).all(|component| known(inst, component).is_some())
     };
-    Ok(unit.live_insts().any(is_known).then(|| {
+    let tables = unit.with_op(Op::Load).take_while(|_| unit.has(Op::GlobalAddress));
+    Ok(unit.with_op(Op::System).chain(tables).any(is_known).then(|| {
         Rewriter::new(unit).replace(|r, inst| {
             is_known(inst).then(|| {
                 let ty = unit.ty(inst);

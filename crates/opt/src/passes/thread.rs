@@ -25,12 +25,13 @@ enum Known {
 type Shortcut = (Value, SmallVec<[Known; 4]>);
 
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
-    let passes_constant = |&inst: &Value| {
-        unit[inst].op == Op::Break && unit.operands(inst).any(|arg| unit.constant(arg).is_some())
-    };
+    if !unit.has(Op::If) {
+        return Ok(None);
+    }
+    let passes_constant = |&inst: &Value| unit.operands(inst).any(|arg| unit.constant(arg).is_some());
     let follow = |start: Value| Some((start, Walk { unit, start, known: SmallVec::new() }.follow()?));
     let shortcuts: FxHashMap<Value, Shortcut> =
-        unit.live_insts().filter(passes_constant).filter_map(follow).collect();
+        unit.with_op(Op::Break).filter(passes_constant).filter_map(follow).collect();
     Ok((!shortcuts.is_empty()).then(|| {
         Rewriter::new(unit).replace(|r, inst| {
             let (jump, passed) = (unit[inst].op == Op::Break).then(|| shortcuts.get(&inst))??;

@@ -3,6 +3,7 @@
 use treepie_ir::{Flags, Op, Space, Value};
 
 use crate::analysis::unit::Unit;
+use crate::passes::promote::SELECTS_PER_INDEXED;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
 
@@ -13,6 +14,7 @@ const SMALL: u64 = 256;
 const ASKED: u64 = 4096;
 /// The instructions that a loop may unroll to if that can move an array into registers.
 const LARGE: u64 = 24_000;
+const MIN_BODY_PER_SELECT: u64 = 10;
 /// No loop is unrolled in a function that has grown to this size.
 const MAX_FUNCTION: u64 = 400_000;
 
@@ -62,14 +64,25 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
             Op::Loop => starts.push(size),
             Op::End if unit[scope].op == Op::Loop => {
                 let body = size - starts.pop().expect("the loop is open");
+                let indexed = u64::from(indexing[scope.index()]);
                 let budget = match unit[scope].flags {
                     Flags::ROLLED => 0,
-                    _ if indexing[scope.index()] => LARGE,
+                    _ if indexed > 0 => LARGE,
                     Flags::UNROLL => ASKED,
                     _ => SMALL,
                 };
                 let budget = budget.min(MAX_FUNCTION.saturating_sub(size + unit.inst_count() as u64));
                 let trips = trip_count(unit, scope, (budget / body.max(1)).clamp(1, MAX_TRIPS), &mut known);
+                // A long body hardly notices the few selects that a rolled loop needs for its array.
+                let can_select = |&trips: &u64| {
+                    trips <= SELECTS_PER_INDEXED as u64 && indexed * trips * MIN_BODY_PER_SELECT <= body
+                };
+                let trips = trips.filter(|trips| {
+                    budget != LARGE
+                        || body * trips <= SMALL
+                        || unit[scope].flags == Flags::UNROLL
+                        || !can_select(trips)
+                });
                 planned[scope.index()] = trips.map(|trips| trips as u16);
                 size += body * trips.unwrap_or(0).saturating_sub(1);
             }
@@ -80,12 +93,13 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
     planned
 }
 
-/// Marks the loops whose counters, with constants, make up the address of a private access.
-fn indexing_loops(unit: &Unit) -> Vec<bool> {
+/// For each loop, how many private accesses have an address made of its counters and constants. One that follows
+/// another loop too counts for very many.
+fn indexing_loops(unit: &Unit) -> Vec<u16> {
     /// A value's set has a bit for the depth of each loop whose counter it follows, and this one for anything else.
     const OPAQUE: u32 = 1 << 31;
     let mut follows = vec![0; unit.inst_count()];
-    let mut indexing = vec![false; unit.inst_count()];
+    let mut indexing = vec![0u16; unit.inst_count()];
     let mut open: Vec<Value> = Vec::new();
     for inst in unit.live_insts() {
         let of = |value: Value| if value.is_constant() { 0 } else { follows[value.index()] };
@@ -93,7 +107,9 @@ fn indexing_loops(unit: &Unit) -> Vec<bool> {
         if unit.access(inst).is_some_and(|access| access.space == Space::Private) {
             let set = of(unit.operand(inst, 0)) | of(unit.operand(inst, 1));
             for (depth, scope) in open.iter().enumerate().take(if set & OPAQUE == 0 { 31 } else { 0 }) {
-                indexing[scope.index()] |= set >> depth & 1 != 0;
+                let count =
+                    if set.is_power_of_two() { 1 } else { u16::MAX } * u16::from(set >> depth & 1 != 0);
+                indexing[scope.index()] = indexing[scope.index()].saturating_add(count);
             }
         }
         follows[inst.index()] = match op {
@@ -137,7 +153,7 @@ fn trip_count(unit: &Unit, scope: Value, limit: u64, known: &mut [Option<u64>]) 
         }
     };
     let carried = |known: &[Option<u64>], jump: Value| -> Vec<Option<u64>> {
-        unit.args(jump).iter().map(|&arg| value(known, unit.resolve(arg))).collect()
+        unit.args(jump).iter().map(|&arg| value(known, arg)).collect()
     };
     let decides = |&inst: &Value| {
         unit.is_live(inst)

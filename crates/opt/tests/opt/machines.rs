@@ -1,6 +1,6 @@
 //! Targets to lower for, and what lowering promises each.
 
-use treepie_ir::{Attr, Function, Op, Properties, Space, Type};
+use treepie_ir::{AtomicOp, Attr, Function, Op, Properties, Space, Type};
 use treepie_opt::Target;
 
 pub const SUBGROUP_SIZE: u32 = 16;
@@ -18,6 +18,7 @@ pub const RICH: Target = Target {
         _ => bits == 32,
     },
     converts: |_| true,
+    has_atomic: |_, op, bits| bits >= 32 && op != Some(AtomicOp::Fadd),
     max_components: 4,
     displacements: |_| -4096..=4095,
     adds_offsets: false,
@@ -33,6 +34,7 @@ pub const POOR: Target = Target {
         Op::Fneg | Op::Fabs | Op::Fsat => false,
         _ => is_basic_float(op) && (bits >= 32 || op == Op::Ffma),
     },
+    has_atomic: |_, op, bits| bits >= 32 && op.is_none(),
     max_components: 2,
     displacements: |_| 0..=31,
     adds_offsets: true,
@@ -60,6 +62,7 @@ pub fn first_illegal(function: &Function, target: &Target) -> Option<String> {
                     && (target.displacements)(access.space).contains(&access.displacement)
                     && (target.adds_offsets || function.constant(args[1]) == Some(0))
             }
+            (_, Attr::Atomic(op, access)) => (target.has_atomic)(access.space, Some(op), ty.bits()),
             (Op::Extract, _) => function.op(args[0]) == Some(Op::Load),
             (Op::GlobalAddress, _) => ty == Type::B64,
             (Op::Call | Op::Nop | Op::Mov, _) | (_, Attr::Local(_) | Attr::Variable(_) | Attr::Space(_)) => {

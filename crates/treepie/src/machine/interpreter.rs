@@ -15,6 +15,7 @@ impl Machine for Interpreter {
         treepie_opt::Target {
             native: |_, _| true,
             converts: |_| true,
+            has_atomic: |_, _, _| true,
             max_components: 4,
             displacements: |_| i32::MIN..=i32::MAX,
             adds_offsets: true,

@@ -154,13 +154,13 @@ impl<'a> Addresses<'a> {
         while let Some(addends) =
             self.unit.operands_of(divergent, Op::Iadd).filter(|_| uniform.len() < MAX_DEPTH as usize)
         {
-            let [x, y] = addends.map(|addend| self.unit.resolve(addend));
+            let [x, y] = addends;
             let [x, y] = if divergence.is_divergent(x) { [y, x] } else { [x, y] };
             uniform.push(Some(x).filter(|&x| !divergence.is_divergent(x))?);
             divergent = y;
         }
         let [narrow] = self.unit.operands_of(divergent, Op::Zext)?;
-        let (offset, mut taken) = self.strip(r, self.unit.resolve(narrow), Extension::Zero, MAX_DEPTH);
+        let (offset, mut taken) = self.strip(r, narrow, Extension::Zero, MAX_DEPTH);
         let mut base = r.b.u64(0);
         for addend in uniform.into_iter().rev() {
             let (addend, constant) = self.strip(r, addend, Extension::None, MAX_DEPTH);

@@ -9,21 +9,24 @@ mod slices;
 use smallvec::SmallVec;
 use treepie_ir::{Attr, Function, Op, Type, Value, Values};
 
+use crate::analysis::ranges::Ranges;
 use crate::analysis::unit::Unit;
 use crate::bytes::{Part, assemble};
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
 use flow::{Flow, Written};
+pub use slices::SELECTS_PER_INDEXED;
 use slices::{Cells, Place};
 
 /// Promotes what is only accessed at constant offsets.
 pub fn run(unit: &Unit, _: &Context) -> Outcome {
-    Ok(Cells::new(unit, false).map(|cells| promote(unit, &cells)))
+    Ok(Cells::new(unit, None).map(|cells| promote(unit, &cells)))
 }
 
 /// Also promotes small arrays with computed indices, which become selects.
-pub fn run_indexed(unit: &Unit, _: &Context) -> Outcome {
-    Ok(Cells::new(unit, true).map(|cells| promote(unit, &cells)))
+pub fn run_indexed(unit: &Unit, context: &Context) -> Outcome {
+    let ranges = unit.has(Op::VariableAddress).then(|| Ranges::new(unit, context.sizes()));
+    Ok(Cells::new(unit, ranges.as_ref()).map(|cells| promote(unit, &cells)))
 }
 
 struct OpenScope {

@@ -8,21 +8,25 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use treepie_ir::{Attr, LocalId, Op, Space, Type, Value, VariableId};
 
+use crate::analysis::ranges::Ranges;
 use crate::analysis::unit::Unit;
 
 /// Registers would not hold a larger variable.
 const MAX_BYTES: u32 = 2048;
-/// The most selects that may replace one access with a computed index.
-const MAX_SELECTS: usize = 32;
-/// The most offsets that such an access may choose from.
-const MAX_CHOICES: usize = 16;
+/// The most offsets that an access with a computed index may choose from.
+const MAX_CHOICES: usize = 64;
+/// The selects that one such access is worth, and the further ones that each access at a constant offset pays for.
+pub const SELECTS_PER_INDEXED: usize = 18;
+const SELECTS_PER_DIRECT: usize = 3;
 
-/// A pointer into a variable: `offset`, plus if `step` is not 0 an unknown multiple of that power of two.
+/// A pointer into a variable: `offset`, plus if `step` is not 0 an unknown multiple of that power of two,
+/// up to `span`.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub variable: VariableId,
     offset: i32,
     step: u32,
+    span: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +44,9 @@ struct Usage {
     is_named: bool,
     /// An access needs the variable to be in memory, if it is ever read.
     needs_memory: bool,
+    /// The selects that promotion would take, and how many it is worth.
+    selects: usize,
+    worth: usize,
 }
 
 pub struct Cells<'a> {
@@ -53,38 +60,21 @@ pub struct Cells<'a> {
     of_variable: Vec<Option<Range<usize>>>,
 }
 
-/// How many low bits of a value are sure to be zero, judging by a few instructions.
-fn trailing_zeros(unit: &Unit, value: Value, depth: u32) -> u32 {
-    let operand = |at| trailing_zeros(unit, unit.operand(value, at), depth - 1);
-    let zeros = match unit.op(value).filter(|_| depth > 0) {
-        Some(Op::Trunc | Op::Zext | Op::Sext | Op::Ineg) => operand(0),
-        Some(Op::Iadd | Op::Isub) => operand(0).min(operand(1)),
-        Some(Op::And) => operand(0).max(operand(1)),
-        Some(Op::Imul) => operand(0) + operand(1),
-        Some(Op::Shl) => {
-            let amount = unit.constant(unit.operand(value, 1)).unwrap_or(0);
-            operand(0) + amount as u32 % unit.ty(value).bits()
-        }
-        _ => unit.constant(value).map_or(0, u64::trailing_zeros),
-    };
-    zeros.min(MAX_BYTES.ilog2())
-}
-
 impl Place {
-    fn plus(self, unit: &Unit, addend: Value) -> Self {
-        match unit.constant(addend) {
-            Some(bytes) => Self { offset: self.offset.wrapping_add(bytes as i32), ..self },
-            None => Self {
-                step: 1 << (self.step | 1 << trailing_zeros(unit, addend, 4)).trailing_zeros(),
-                ..self
-            },
+    fn plus(self, unit: &Unit, ranges: Option<&Ranges>, addend: Value) -> Self {
+        if let Some(bytes) = unit.constant(addend) {
+            return Self { offset: self.offset.wrapping_add(bytes as i32), ..self };
         }
+        let (max, ones) =
+            ranges.map_or((u64::MAX, 1), |ranges| (ranges.of(addend).max, ranges.of(addend).ones));
+        let step = 1 << (self.step | ones as u32 | MAX_BYTES).trailing_zeros();
+        Self { step, span: self.span.saturating_add(max as u32), ..self }
     }
 }
 
 impl<'a> Cells<'a> {
-    /// `None` if there is nothing to promote.
-    pub fn new(unit: &'a Unit, indexed: bool) -> Option<Self> {
+    /// `None` if there is nothing to promote. Computed indices are allowed only if their `ranges` are given.
+    pub fn new(unit: &'a Unit, ranges: Option<&Ranges>) -> Option<Self> {
         let mut this = Self {
             unit,
             places: Vec::new(),
@@ -97,7 +87,7 @@ impl<'a> Cells<'a> {
             this.cells.extend((0..ty.components()).map(|_| (0, ty.element())));
         }
         if !unit.variables.is_empty() {
-            let usages = this.trace_pointers(indexed);
+            let usages = this.trace_pointers(ranges);
             this.cut_variables(&usages);
         }
         (!unit.locals.is_empty() || this.of_variable.iter().any(Option::is_some)).then_some(this)
@@ -144,14 +134,26 @@ impl<'a> Cells<'a> {
         let variable = self.unit.variables[place.variable.index()];
         let element = self.unit.accessed_type(inst).element().bytes();
         let extent = self.unit.accessed_components(inst).last().map_or(0, |last| (last + 1) * element);
-        let last = i64::from(variable.size) - i64::from(extent);
-        let align = self.unit.access(inst).map_or(1, |access| variable.align.min(access.align.into()));
-        let (first, step) = match place.step {
-            0 => (place.offset.into(), u32::MAX),
-            step if step < align => (0, align),
-            step => (i64::from(place.offset).rem_euclid(step.into()), step),
+        let inside = 0..=i64::from(variable.size) - i64::from(extent);
+        // A sum that may wrap may land anywhere.
+        let reached = if place.span < 1 << 31 {
+            i64::from(place.offset)..=i64::from(place.offset) + i64::from(place.span)
+        } else {
+            inside.clone()
         };
-        (first..=last).step_by(step as usize).take(MAX_CHOICES + 1).filter(|&offset| offset >= 0).collect()
+        let align = self.unit.access(inst).map_or(1, |access| variable.align.min(access.align.into()));
+        let (phase, step) = match place.step {
+            0 => {
+                return SmallVec::from_iter(
+                    Some(i64::from(place.offset)).filter(|offset| inside.contains(offset)),
+                );
+            }
+            step if step < align => (0, align),
+            step => (place.offset.into(), step),
+        };
+        let lowest = *reached.start().max(inside.start());
+        let first = lowest + (phase - lowest).rem_euclid(step.into());
+        (first..=*reached.end().min(inside.end())).step_by(step as usize).take(MAX_CHOICES + 1).collect()
     }
 
     pub fn for_each_touch(&self, inst: Value, mut visit: impl FnMut(usize, Touch)) {
@@ -177,7 +179,7 @@ impl<'a> Cells<'a> {
         }
     }
 
-    fn trace_pointers(&mut self, indexed: bool) -> Vec<Usage> {
+    fn trace_pointers(&mut self, ranges: Option<&Ranges>) -> Vec<Usage> {
         let unit = self.unit;
         let mut usages = vec![Usage::default(); unit.variables.len()];
         self.places = vec![None; unit.inst_count()];
@@ -202,18 +204,24 @@ impl<'a> Cells<'a> {
             }
             if let Attr::Variable(variable) = unit.attr(inst) {
                 usages[variable.index()].is_named = true;
-                self.places[inst.index()] = Some(Place { variable, offset: 0, step: 0 });
+                self.places[inst.index()] = Some(Place { variable, offset: 0, step: 0, span: 0 });
             }
             let Some((at, place)) = followed else { continue };
-            let mut place = place.plus(unit, unit.operand(inst, 1 - at));
+            let mut place = place.plus(unit, ranges, unit.operand(inst, 1 - at));
             if let Some(access) = unit.access(inst) {
                 place.offset = place.offset.wrapping_add(access.displacement);
-                let choices = if place.step == 0 { 0 } else { self.offsets(inst, place).len() };
-                let selects = choices * unit.accessed_components(inst).count();
                 let usage = &mut usages[place.variable.index()];
                 usage.is_read |= op == Op::Load;
-                usage.needs_memory |=
-                    place.step != 0 && !indexed || choices > MAX_CHOICES || selects > MAX_SELECTS;
+                usage.needs_memory |= place.step != 0 && ranges.is_none();
+                if place.step == 0 {
+                    usage.worth += SELECTS_PER_DIRECT;
+                } else if !usage.needs_memory {
+                    let (choices, components) =
+                        (self.offsets(inst, place).len(), unit.accessed_components(inst).count());
+                    usage.needs_memory = choices > MAX_CHOICES;
+                    usage.selects += choices * components;
+                    usage.worth += SELECTS_PER_INDEXED * components.min(2);
+                }
             }
             self.places[inst.index()] = Some(place);
         }
@@ -229,11 +237,11 @@ impl<'a> Cells<'a> {
             .map(|(usage, variable)| match usage {
                 Usage { escapes: true, .. } | Usage { is_named: false, .. } => None,
                 Usage { is_read: false, .. } => Some(Vec::new()),
-                _ => (!usage.needs_memory && variable.size <= MAX_BYTES)
+                _ => (!usage.needs_memory && usage.selects <= usage.worth && variable.size <= MAX_BYTES)
                     .then(|| vec![0; variable.size as usize + 1]),
             })
             .collect();
-        for inst in unit.live_insts().filter(|&inst| unit[inst].op == Op::Store) {
+        for inst in unit.with_op(Op::Store) {
             let Some(place) = self.places[inst.index()] else { continue };
             let Some(marks) = marks[place.variable.index()].as_mut().filter(|marks| !marks.is_empty()) else {
                 continue;
