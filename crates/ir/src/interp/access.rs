@@ -2,7 +2,7 @@
 
 use treepie_launch::{self as launch, FaultKind, Memory, SharedMemory};
 
-use super::code::{Place, Slot};
+use super::code::{Place, Slot, UNDEFINED};
 use super::lanes::Registers;
 use crate::{Op, Order, Space, Type, mask};
 
@@ -38,6 +38,8 @@ pub(super) struct View<'a> {
     pub registers: &'a mut Registers,
     pub subgroup: u32,
     pub lane: usize,
+    /// Set by a load that ends a little past its buffer.
+    pub overhang: Option<FaultKind>,
 }
 
 type Target = (launch::Space, u64);
@@ -81,7 +83,15 @@ impl View<'_> {
             launch::Space::Private => {
                 bytes.copy_from_slice(self.private(launch::Access::Read, address, bytes.len())?)
             }
-            _ => self.global.read(address, bytes)?,
+            _ => match self.global.read(address, bytes) {
+                Err(fault) if fault.is_overhang() => {
+                    self.overhang = Some(fault);
+                    for (at, part) in (address..).step_by(size).zip(bytes.chunks_mut(size)) {
+                        self.global.read(at, part).unwrap_or_else(|_| part.fill(UNDEFINED as u8));
+                    }
+                }
+                outcome => outcome?,
+            },
         }
         for (slot, part) in (to..).zip(bytes.chunks(size)) {
             self.registers.set(slot, self.lane, little_endian(part));

@@ -58,14 +58,15 @@ impl Callable {
             printf_buffer: 0,
             shared: SharedMemory::new(self.code.shared_bytes, &self.options),
             counters: Counters::default(),
+            owed: None,
         };
         let width = rows.clamp(1, MOST_LANES as usize);
-        let mut subgroup = Subgroup::new(&context, width as u32);
+        let mut subgroup = Subgroup::new(&self.code, width as u32);
         let mut operands = operands.iter();
         let mut results = Vec::with_capacity(rows * frame.results.len());
         for first in (0..rows).step_by(width) {
             let lanes = width.min(rows - first);
-            subgroup.start(&self.code, 0, lanes as u32);
+            subgroup.start(&context, 0, lanes as u32);
             for lane in 0..lanes {
                 for (&slot, &bits) in frame.parameters.iter().zip(&mut operands) {
                     subgroup.registers.set(slot, lane, bits);
@@ -73,6 +74,9 @@ impl Callable {
             }
             context.counters = Counters::default();
             while subgroup.run(&mut context)? != Pause::Finished {}
+            if let Some((fault, _)) = context.owed {
+                return Err(fault);
+            }
             for lane in 0..lanes {
                 results.extend(frame.results.iter().map(|&slot| subgroup.registers.get(slot, lane)));
             }

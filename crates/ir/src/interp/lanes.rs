@@ -53,29 +53,35 @@ impl Registers {
         lanes(active).map(|lane| self.get(slot, lane) << lane).sum()
     }
 
-    /// What an opcode that reads other lanes gives in `lane`.
-    pub fn across(&self, op: Op, eval: &Eval, [value, other]: [Slot; 2], active: u64, lane: usize) -> u64 {
-        let (combine, among) = match (op, eval.attr) {
-            (Op::Ballot, _) => return self.ballot(value, active),
-            (Op::ReadFirst, _) => return self.get(value, active.trailing_zeros() as usize),
-            (_, Attr::Reduction { op: combine, cluster }) => {
-                let size = if cluster == 0 { MOST_LANES } else { cluster.min(MOST_LANES) };
-                let cluster = mask(size) << (lane as u32 / size * size);
-                let up_to_here = mask(lane as u32 + 1);
-                match op {
-                    Op::InclusiveScan => (combine, cluster & up_to_here),
-                    Op::ExclusiveScan => (combine, cluster & up_to_here >> 1),
-                    _ => (combine, cluster),
-                }
-            }
-            _ => {
-                let source = self.get(other, lane);
-                let exists = active.unbounded_shr(source as u32) & 1 != 0;
-                return if exists { self.get(value, source as usize) } else { UNDEFINED & mask(eval.bits) };
-            }
+    /// The lanes, active or not, from which an opcode that reads other lanes makes its result in `lane`.
+    pub fn sources(&self, op: Op, attr: Attr, chosen: Slot, active: u64, lane: usize) -> u64 {
+        let size = match attr {
+            Attr::Reduction { cluster: size @ 1..MOST_LANES, .. } => size,
+            _ => MOST_LANES,
         };
-        let values = lanes(active & among).map(|lane| self.get(value, lane));
-        let combined = values.reduce(|a, b| combine.evaluate(eval, [a, b, 0]));
-        combined.or(combine.identity(eval.bits)).expect("the validator allows associative opcodes only")
+        let (cluster, up_to_here) = (mask(size) << (lane as u32 / size * size), mask(lane as u32 + 1));
+        match op {
+            Op::ReadFirst => 1 << active.trailing_zeros(),
+            Op::Shuffle => 1 << self.get(chosen, lane).min(u64::from(MOST_LANES - 1)),
+            Op::InclusiveScan => active & cluster & up_to_here,
+            Op::ExclusiveScan => active & cluster & up_to_here >> 1,
+            _ => active & cluster,
+        }
+    }
+
+    /// What an opcode that reads other lanes gives in `lane`.
+    pub fn across(&self, op: Op, eval: &Eval, [value, chosen]: [Slot; 2], active: u64, lane: usize) -> u64 {
+        let sources = self.sources(op, eval.attr, chosen, active, lane) & active;
+        let mut values = lanes(sources).map(|lane| self.get(value, lane));
+        match (op, eval.attr) {
+            (Op::Ballot, _) => self.ballot(value, sources),
+            (_, Attr::Reduction { op: combine, .. }) => {
+                let combined = values.reduce(|a, b| combine.evaluate(eval, [a, b, 0]));
+                combined
+                    .or(combine.identity(eval.bits))
+                    .expect("the validator allows associative opcodes only")
+            }
+            _ => values.next().unwrap_or(UNDEFINED & mask(eval.bits)),
+        }
     }
 }

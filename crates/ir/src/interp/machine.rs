@@ -24,6 +24,15 @@ pub(super) struct Context<'a> {
     pub printf_buffer: u64,
     pub shared: SharedMemory,
     pub counters: Counters,
+    /// The group's first read past the end of a buffer.
+    pub owed: Option<(FaultKind, Site)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Site {
+    pub step: usize,
+    pub subgroup: u32,
+    pub lane: usize,
 }
 
 /// Why a subgroup stopped.
@@ -44,7 +53,7 @@ struct Scope {
 }
 
 pub(super) struct Subgroup {
-    pub id: u32,
+    id: u32,
     pub registers: Registers,
     private: Vec<u8>,
     undefined: Option<Undefined>,
@@ -55,15 +64,13 @@ pub(super) struct Subgroup {
     /// A fence has run, so the next atomic publishes earlier accesses.
     fenced: bool,
     polls: u32,
-    /// The lane to blame for a fault.
-    pub lane: usize,
+    lane: usize,
 }
 
 impl Subgroup {
-    pub fn new(context: &Context, width: u32) -> Self {
-        let code = context.code;
+    pub fn new(code: &Code, width: u32) -> Self {
         Self {
-            undefined: context.options.check_undefined.then(|| Undefined::new(code)),
+            undefined: None,
             id: 0,
             registers: Registers::new(code, width as usize),
             private: vec![UNDEFINED as u8; code.private_bytes as usize * width as usize],
@@ -77,19 +84,17 @@ impl Subgroup {
         }
     }
 
-    pub fn start(&mut self, code: &Code, id: u32, lane_count: u32) {
+    pub fn start(&mut self, context: &Context, id: u32, lane_count: u32) {
         (self.id, self.active, self.next, self.fenced, self.polls) = (id, mask(lane_count), 0, false, 0);
         self.private.fill(UNDEFINED as u8);
-        if let Some(undefined) = &mut self.undefined {
-            undefined.reset(code);
-        }
+        self.undefined = context.options.check_undefined.then(|| Undefined::initial(context.code));
         self.scopes.clear();
         self.returns.clear();
     }
 
-    /// The position of the step that ran last.
-    pub fn position(&self) -> usize {
-        self.next - 1
+    /// The step that ran last, and the lane to blame if it faulted.
+    pub fn site(&self) -> Site {
+        Site { step: self.next - 1, subgroup: self.id, lane: self.lane }
     }
 
     pub fn run(&mut self, context: &mut Context) -> Result<Pause, FaultKind> {
@@ -111,8 +116,11 @@ impl Subgroup {
             if let Some(pause) = self.step(step, context)? {
                 return Ok(pause);
             }
+            if context.owed.is_some() {
+                self.undefined.get_or_insert_with(|| Undefined::none(context.code));
+            }
             if let Some(undefined) = &mut self.undefined {
-                undefined.follow(step, &self.registers, active, &mut context.shared)?;
+                undefined.follow(step, &self.registers, active, context)?;
             }
         }
     }
@@ -231,14 +239,20 @@ impl Subgroup {
         let size = context.code.private_bytes as usize;
         for lane in lanes(self.active) {
             self.lane = lane;
-            each_lane(&mut View {
+            let mut view = View {
                 global: context.memory,
                 shared: &mut context.shared,
                 private: &mut self.private[lane * size..][..size],
                 registers: &mut self.registers,
                 subgroup: self.id,
                 lane,
-            })?;
+                overhang: None,
+            };
+            each_lane(&mut view)?;
+            if let Some(fault) = view.overhang {
+                context.shared.follow_undefined();
+                context.owed.get_or_insert((fault, self.site()));
+            }
         }
         Ok(())
     }

@@ -159,6 +159,7 @@ impl Kernel {
                 printf_buffer,
                 shared: SharedMemory::new(layout.total_bytes, &launch.options),
                 counters: Counters::default(),
+                owed: None,
             },
         };
         Ok(run_groups(&launch.grid, &launch.options, runner)?)
@@ -180,20 +181,20 @@ impl GroupRunner for Runner<'_> {
     fn run(&mut self, group: &Group) -> Result<Counters, Box<Fault>> {
         self.context.group = *group;
         self.context.shared.reset();
-        self.context.counters = Counters::default();
+        (self.context.counters, self.context.owed) = (Counters::default(), None);
         let size = self.context.subgroup_size;
         let count = group.items().div_ceil(size);
         let mut paused = Vec::new();
         for id in 0..count {
             let lanes = size.min(self.context.grid.local_items() as u32);
-            let mut subgroup = self.spare.pop().unwrap_or_else(|| Subgroup::new(&self.context, lanes));
-            subgroup.start(self.context.code, id, size.min(group.items() - id * size));
+            let mut subgroup = self.spare.pop().unwrap_or_else(|| Subgroup::new(self.context.code, lanes));
+            subgroup.start(&self.context, id, size.min(group.items() - id * size));
             self.resume(subgroup, &mut paused)?;
         }
         while let Some((first, _)) = paused.first() {
             let all_wait = paused.iter().all(|(_, pause)| *pause == Pause::Barrier);
             if all_wait {
-                let arrived = paused.iter().filter(|(other, _)| other.position() == first.position());
+                let arrived = paused.iter().filter(|(other, _)| other.site().step == first.site().step);
                 if arrived.count() != count as usize {
                     return Err(self.fault(FaultKind::BarrierDivergence, first));
                 }
@@ -227,8 +228,12 @@ impl Runner<'_> {
     }
 
     fn fault(&self, kind: FaultKind, subgroup: &Subgroup) -> Box<Fault> {
-        let (module, step) = (&self.kernel.loaded.module, &self.context.code.steps[subgroup.position()]);
-        let item = subgroup.id * self.context.subgroup_size + subgroup.lane as u32;
+        let (kind, site) = match (kind, &self.context.owed) {
+            (FaultKind::Undefined(_), Some(owed)) => owed.clone(),
+            (kind, _) => (kind, subgroup.site()),
+        };
+        let (module, step) = (&self.kernel.loaded.module, &self.context.code.steps[site.step]);
+        let item = site.subgroup * self.context.subgroup_size + site.lane as u32;
         let source = module.place(step.location).and_then(|place| {
             Some(SourceLine { file: module.files.get(place.file as usize)?.clone(), line: place.line })
         });

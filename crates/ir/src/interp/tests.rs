@@ -178,6 +178,20 @@ fn an_undefined_value_may_travel_but_not_be_used() {
 }
 
 #[test]
+fn a_read_just_past_a_buffer_faults_only_when_it_is_used() {
+    let component = |at| {
+        run(2, |module, b, _| {
+            let base = variable(module, b, Space::Constant, &[7; 32]);
+            let last_word = Address { base, offset: b.u32(28) };
+            let pair = b.load(Type::vector(32, 2), last_word, Access::new(Space::Constant, 4));
+            b.extract(pair, at)
+        })
+    };
+    assert_eq!(component(0), Ok(vec![0x0707_0707; 2]));
+    assert!(matches!(component(1), Err(FaultKind::OutOfBounds { size: 8, .. })));
+}
+
+#[test]
 fn a_function_runs_on_rows_of_components() {
     let pair = Type::vector(8, 2);
     let mut b = Builder::new("f", &[pair], &[pair]).verbatim();

@@ -1,9 +1,13 @@
 //! Follows undefined values, which may be computed with and kept, until one decides something.
+//!
+//! As in the emulator, a read that ends a little past its buffer gives undefined values too. That starts the
+//! tracking for its work-group, and its fault is reported only if such a value is used.
 
 use treepie_launch::{Access, FaultKind, SharedMemory, Space};
 
 use super::code::{Action, Code, Place, Slot, Step};
 use super::lanes::{Registers, lanes};
+use super::machine::Context;
 use crate::Op;
 
 pub(super) struct Undefined {
@@ -29,13 +33,16 @@ fn assign(mask: &mut u64, among: u64, undefined: u64) {
 }
 
 impl Undefined {
-    pub fn new(code: &Code) -> Self {
-        Self { slots: vec![0; code.slot_count + 1], private: vec![0; code.private_bytes as usize] }
+    /// The state at the start of a kernel.
+    pub fn initial(code: &Code) -> Self {
+        let mut state = Self::none(code);
+        code.undefined.iter().for_each(|&slot| state.slots[slot] = u64::MAX);
+        state.private.fill(u64::MAX);
+        state
     }
 
-    pub fn reset(&mut self, code: &Code) {
-        code.undefined.iter().for_each(|&slot| self.slots[slot] = u64::MAX);
-        self.private.fill(u64::MAX);
+    pub fn none(code: &Code) -> Self {
+        Self { slots: vec![0; code.slot_count + 1], private: vec![0; code.private_bytes as usize] }
     }
 
     /// Before a step: the first lane in which it needs a value that is undefined, and what for.
@@ -65,17 +72,25 @@ impl Undefined {
         step: &Step,
         registers: &Registers,
         active: u64,
-        shared: &mut SharedMemory,
+        context: &mut Context,
     ) -> Result<(), FaultKind> {
         let (to, undefined) = match step.action {
             Action::Copy { to, from } | Action::Pointer { to, from, .. } => (to, self.slots[from]),
             Action::Alu { to, from, .. } => (to, self.of_alu(step.op, from, registers, active)),
-            Action::Across { to, from, .. } => (to, self.of_other_lanes(step.op, from, registers, active)),
+            Action::Across { to, from: [value, chosen], ref eval } => {
+                let missing = self.slots[value] | !active;
+                let reads_missing = |&lane: &usize| {
+                    registers.sources(step.op, eval.attr, chosen, active, lane) & missing != 0
+                };
+                let undefined: u64 = lanes(active).filter(reads_missing).map(|lane| 1 << lane).sum();
+                (to, undefined | if step.op == Op::Shuffle { self.slots[chosen] } else { 0 })
+            }
             Action::Load { to, ref place } | Action::Atomic { to, ref place, .. } => {
-                return lanes(active).try_for_each(|lane| self.load(to, place, registers, lane, shared));
+                return lanes(active).try_for_each(|lane| self.load(to, place, registers, lane, context));
             }
             Action::Store { from, ref place } => {
-                return lanes(active).try_for_each(|lane| self.store(from, place, registers, lane, shared));
+                return lanes(active)
+                    .try_for_each(|lane| self.store(from, place, registers, lane, &mut context.shared));
             }
             _ => return Ok(()),
         };
@@ -99,38 +114,24 @@ impl Undefined {
         }
     }
 
-    fn of_other_lanes(&self, op: Op, [value, other]: [Slot; 2], registers: &Registers, active: u64) -> u64 {
-        let undefined = self.slots[value] | !active;
-        let is_undefined = |&lane: &usize| match op {
-            Op::Shuffle => {
-                (!undefined).unbounded_shr(registers.get(other, lane) as u32) & 1 == 0
-                    || self.slots[other] >> lane & 1 != 0
-            }
-            Op::ReadFirst => undefined >> active.trailing_zeros() & 1 != 0,
-            // A combination may leave out other lanes, so only a lane's own value counts.
-            _ => undefined >> lane & 1 != 0,
-        };
-        lanes(active).filter(is_undefined).map(|lane| 1 << lane).sum()
-    }
-
     fn load(
         &mut self,
         to: Slot,
         place: &Place,
         registers: &Registers,
         lane: usize,
-        shared: &SharedMemory,
+        context: &Context,
     ) -> Result<(), FaultKind> {
         let ((space, start), size) =
             (place.target(registers, lane, Access::Read)?, place.ty.element().bytes());
         for (slot, distance) in components(to, place) {
-            let address = (start as u32).wrapping_add(distance);
+            let address = start + u64::from(distance);
             let undefined = match space {
-                Space::Shared => u64::from(!shared.is_defined(address, size)) << lane,
+                Space::Shared => u64::from(!context.shared.is_defined(address as u32, size)) << lane,
                 Space::Private => {
                     self.private[address as usize..][..size as usize].iter().fold(0, |any, byte| any | byte)
                 }
-                _ => 0,
+                _ => u64::from(context.memory.find(Access::Read, address, size.into()).is_err()) << lane,
             };
             assign(&mut self.slots[slot], 1 << lane, undefined);
         }
