@@ -104,9 +104,15 @@ def check(case: Case) -> None:
         # Below -2 lgamma has zeros, where only an absolute error can be kept.
         least_scale = (x < -2) * 1.0 if case.name == "lgamma" else 0
         spv = module(case, Path(folder))
+        known_errors: dict[bytes, Array] = {}
         for target in targets:
             results = results_on(target, spv, [x, y][: len(case.operands)])
-            errors = math_reference.errors(results, exact, least_scale)
+            bits = np.where(np.isnan(results), kind("nan"), results).tobytes()
+            if bits not in known_errors:
+                if known_errors and args.verbose:
+                    print(f"{case}: {target} gives other bits than the targets before it")
+                known_errors[bits] = math_reference.errors(results, exact, least_scale)
+            errors = known_errors[bits]
             at = int(errors.argmax())
             worst[case, target] = errors[at]
             operands = ", ".join(float(values[at]).hex() for values in [x, y][: len(case.operands)])

@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_10;
 use treepie_ir::Op;
 
 use super::coefficients::{EXPM1, LN_2, LN_10, LOG2_E};
-use super::expr::{Expr, Int, Real};
+use super::expr::{Expr, Int, Like, Real};
 use super::library::Tier;
 use super::pair::Pair;
 
@@ -48,11 +48,21 @@ pub(super) fn exp_pair(x: Pair) -> Real {
         Tier::Single => corrected(x.high * LOG2_E.nearest(), x),
         Tier::Double => {
             let beyond = x.high.abs().gt(BEYOND_RANGE);
-            let high = x.high.unless(beyond, x.high.clamp(-BEYOND_RANGE, BEYOND_RANGE));
+            let limit = BEYOND_RANGE.like(x.high).times_sign_of(x.high).top();
+            let high = x.high.map_top(|top| top.unless(beyond, limit));
             let (exponent, fraction) = decompose(Pair { high, low: x.low.unless(beyond, -0.0) });
-            (fraction + 1.0).ldexp(exponent)
+            // Both halves of the exponent are in range, and only the second can round.
+            let first = high.power_of_two(exponent >> 1);
+            fraction.fma(first, first) * high.power_of_two(exponent - (exponent >> 1))
         }
     }
+}
+
+/// `exp(x)` where that is a normal number, by the polynomial.
+pub(super) fn moderate(x: Real) -> Real {
+    let (exponent, fraction) = decompose(Pair::of(x));
+    let power = x.power_of_two(exponent);
+    fraction.fma(power, power)
 }
 
 pub(super) fn exp(x: Real) -> Real {

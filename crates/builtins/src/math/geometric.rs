@@ -32,7 +32,9 @@ pub(super) fn length<'a>(x: &[Real<'a>]) -> Real<'a> {
         _ => {
             let (scale, inverse) = balance(largest(x));
             let x = scaled(x, scale);
-            dot(&x, &x).root() * inverse
+            let square = dot(&x, &x);
+            let length = square.root() * inverse;
+            if square.width() == 64 { length.unless(square.is_infinite(), square) } else { length }
         }
     }
 }

@@ -40,10 +40,9 @@ pub(super) fn tanh(x: Real) -> Real {
     /// Below this, `x` itself is closer than the formula.
     const NEAR_ZERO: f64 = 1.0 / 256.0;
     fn formula(x: Real) -> Real {
-        let growth = if x.tier() == Tier::Double {
-            exp::exp(x * 2.0).at_most(vast(x) * 2.0)
-        } else {
-            exp::native(x, 2.0)
+        let growth = match x.tier() {
+            Tier::Double => exp::moderate((x * 2.0).at_most(x.digits().into())),
+            _ => exp::native(x, 2.0),
         };
         (growth + 1.0).recip().fma(-2.0, 1.0)
     }
@@ -71,7 +70,7 @@ pub(super) fn acosh(x: Real) -> Real {
     let result = if x.is_rough() {
         log::native(x + x.fma(x, -1.0).root(), NATURAL)
     } else {
-        log_or_asymptote(x, (x - 1.0) + x.fma(x, -1.0).unary(Op::Fsqrt))
+        log_or_asymptote(x, (x - 1.0) + x.fma(x, -1.0).refined_root())
     };
     result.unless(x.lt(1.0), f64::NAN)
 }

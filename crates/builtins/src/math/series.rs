@@ -123,8 +123,17 @@ impl<'a> Real<'a> {
         if self.is_rough() { estimate } else { (-estimate).fma(divisor, self).fma(inverse, estimate) }
     }
 
-    /// The square root within 1.5 ULP, of anything but a denormal.
+    /// The square root within 1.5 ULP, where [`Self::refined_root`] works, and for a float of infinity too.
     pub fn root(self) -> Self {
-        self.unary(if self.width() == 64 { Op::Fsqrt } else { Op::NativeSqrt })
+        if self.width() == 64 { self.refined_root() } else { self.unary(Op::NativeSqrt) }
+    }
+
+    /// The square root, all but correctly rounded, of zero or a number well inside the range of floats.
+    pub fn refined_root(self) -> Self {
+        // The addend keeps the inverse of zero finite.
+        let inverse = (self.to(Format::F32) + f64::from(f32::MIN_POSITIVE)).unary(Op::NativeRsqrt);
+        let (estimate, slope) = (self * inverse.to(self.format()), (inverse * 0.5).to(self.format()));
+        // Each of Newton's steps adds 20 bits.
+        (0..self.width() / 32).fold(estimate, |root, _| (-root).fma(root, self).fma(slope, root))
     }
 }

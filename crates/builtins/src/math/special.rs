@@ -1,13 +1,13 @@
 //! The error and gamma functions.
 
-use std::f64::consts::PI;
+use std::f64::consts::{LN_2, PI};
 
 use treepie_ir::Op;
 
 use super::circular::sinpi_of_magnitude;
 use super::coefficients::{ERF, ERF_TAIL, ERFC, LGAMMA, LN_ROOT_TWO_PI_E, STIRLING};
 use super::control::State;
-use super::exp::{exp_pair, exp2};
+use super::exp::{self, exp_pair};
 use super::expr::{Expr, Int, Like, Real};
 use super::library::Tier;
 use super::log::{NATURAL, log, log_pair};
@@ -15,7 +15,8 @@ use super::pair::Pair;
 
 pub(super) fn erf(x: Real) -> Real {
     let twos = ERF_TAIL.at(x.abs().min(ERF_TAIL.end(x)) - 1.0);
-    let complement = if x.tier() == Tier::Double { exp2(twos) } else { twos.unary(Op::NativeExp2) };
+    let complement =
+        if x.tier() == Tier::Double { exp::moderate(twos * LN_2) } else { twos.unary(Op::NativeExp2) };
     x.abs().ge(ERF.end(x)).select((1.0 - complement).times_sign_of(x), x * ERF.at(x * x))
 }
 
