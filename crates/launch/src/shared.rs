@@ -75,44 +75,44 @@ impl SharedMemory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, subgroup: u32, address: u32, bytes: &mut [u8]) -> Result<(), FaultKind> {
         let range = self.range(Access::Read, address, bytes.len())?;
         bytes.copy_from_slice(&self.bytes[range.clone()]);
-        let (Some(readers), Some(writers)) = (self.readers.get_mut(range.clone()), self.writers.get(range))
+        let (Some(readers), Some(writers)) =
+            (self.readers.get_mut(range.clone()), self.writers.get(range.clone()))
         else {
             return Ok(());
         };
-        let own = mark(subgroup);
-        let conflicts = |writer: u8| (writer != NOBODY) & (writer != SEVERAL) & (writer & !ATOMIC != own);
-        // No early exit, so that the host can take all the bytes at once.
-        let mut raced = false;
-        for (reader, &writer) in readers.iter_mut().zip(writers) {
-            raced |= conflicts(writer);
-            *reader = joined(*reader, own);
+        // Most often the four bytes of a dword have the same marks, and can be taken at once.
+        let (own, ((readers, odd), (writers, _))) =
+            (mark(subgroup), (readers.as_chunks_mut(), writers.as_chunks()));
+        let is_simple =
+            |(reader, writer): (&[u8; 4], &[u8; 4])| (*reader == [reader[0]; 4]) & is_only(*writer, own);
+        if !odd.is_empty() || !readers.iter().zip(writers).fold(true, |all, marks| all & is_simple(marks)) {
+            return self.mark_read(own, range);
         }
-        match raced.then(|| writers.iter().position(|&writer| conflicts(writer))).flatten() {
-            Some(at) => Err(race(address + at as u32, Access::Read, Access::Write, writers[at])),
-            None => Ok(()),
-        }
+        readers
+            .iter_mut()
+            .for_each(|reader| *reader = if is_only(*reader, own) { [own; 4] } else { [SEVERAL; 4] });
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, subgroup: u32, address: u32, bytes: &[u8]) -> Result<(), FaultKind> {
         let range = self.range(Access::Write, address, bytes.len())?;
         if let (Some(readers), Some(writers)) =
             (self.readers.get(range.clone()), self.writers.get_mut(range.clone()))
         {
-            let own = mark(subgroup);
-            let others = |mark: u8| (mark != NOBODY) & (mark != own);
-            if readers
-                .iter()
-                .zip(&*writers)
-                .fold(false, |any, (&reader, &writer)| any | others(reader) | others(writer))
+            let (own, (dwords, odd)) = (mark(subgroup), readers.as_chunks());
+            let marks = dwords.iter().zip(writers.as_chunks().0);
+            if odd.is_empty()
+                && marks
+                    .fold(true, |all, (&reader, &writer)| all & is_only(reader, own) & is_only(writer, own))
             {
-                self.mark_contended(Access::Write, own, address, bytes)?;
-            } else {
                 writers.fill(own);
+            } else {
+                self.mark_contended(Access::Write, own, address, bytes)?;
             }
         }
         self.bytes[range].copy_from_slice(bytes);
@@ -175,6 +175,18 @@ impl SharedMemory {
         Ok(range)
     }
 
+    /// Checks and records a read, byte by byte.
+    fn mark_read(&mut self, own: u8, range: std::ops::Range<usize>) -> Result<(), FaultKind> {
+        for at in range {
+            let writer = self.writers[at];
+            if writer != NOBODY && writer != SEVERAL && writer & !ATOMIC != own {
+                return Err(race(at as u32, Access::Read, Access::Write, writer));
+            }
+            self.readers[at] = joined(self.readers[at], own);
+        }
+        Ok(())
+    }
+
     /// Checks and records a write of `new` to bytes that other subgroups may have reached.
     fn mark_contended(&mut self, access: Access, own: u8, address: u32, new: &[u8]) -> Result<(), FaultKind> {
         let atomic = if access == Access::Atomic { ATOMIC } else { 0 };
@@ -199,7 +211,13 @@ impl SharedMemory {
 /// Subgroups beyond the marks share them, which can only hide a race.
 #[inline]
 fn mark(subgroup: u32) -> u8 {
-    (subgroup % u32::from(SEVERAL - 1)) as u8 + 1
+    (subgroup % u64::BITS) as u8 + 1
+}
+
+/// Whether the marks of a dword are all `own`, or all nobody's.
+#[inline]
+fn is_only(marks: [u8; 4], own: u8) -> bool {
+    (marks == [NOBODY; 4]) | (marks == [own; 4])
 }
 
 #[inline]

@@ -20,7 +20,11 @@ const LONGEST_BLOCK: u32 = 512;
 /// All that one host thread has worked out about a kernel.
 #[derive(Default)]
 pub struct Translation {
-    blocks: FxHashMap<Key, Block>,
+    blocks: Vec<(Key, Block)>,
+    indices: FxHashMap<Key, usize>,
+    /// For a block, the index of the one that came next the last time, by falling through and by a jump.
+    successors: Vec<[usize; 2]>,
+    latest: usize,
     transitions: Transitions,
 }
 
@@ -93,16 +97,30 @@ impl Translation {
         options: &Options,
     ) -> (&mut Block, &mut Transitions) {
         let key = Key::new(thread.pc, thread, options);
-        let block =
-            self.blocks.entry(key).or_insert_with(|| Block::decode(code, key, u32::MAX, thread.resources));
-        (block, &mut self.transitions)
+        let way = usize::from(thread.jumped);
+        let guess = self.successors.get(self.latest).map_or(0, |successors| successors[way]);
+        self.latest = match self.blocks.get(guess) {
+            Some((known, _)) if *known == key => guess,
+            _ => self.look_up(code, key, way, thread.resources),
+        };
+        (&mut self.blocks[self.latest].1, &mut self.transitions)
+    }
+
+    fn look_up(&mut self, code: &[u8], key: Key, way: usize, resources: Resources) -> usize {
+        let index = *self.indices.entry(key).or_insert_with(|| {
+            self.blocks.push((key, Block::decode(code, key, u32::MAX, resources)));
+            self.successors.push([0; 2]);
+            self.blocks.len() - 1
+        });
+        self.successors[self.latest][way] = index;
+        index
     }
 
     /// Forgets the scoreboard's states if there are too many, all but those in `live`.
     pub fn limit_memory<'a>(&mut self, live: impl Iterator<Item = &'a mut StateId>) {
         if self.transitions.is_full() {
             self.transitions.keep_only(live);
-            self.blocks.values_mut().for_each(|block| block.schedule.forget());
+            self.blocks.iter_mut().for_each(|(_, block)| block.schedule.forget());
         }
     }
 }

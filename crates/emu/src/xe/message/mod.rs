@@ -2,6 +2,7 @@
 
 mod atomic;
 mod block_2d;
+mod lanes;
 mod overhang;
 mod port;
 
@@ -16,7 +17,7 @@ use treepie_xe_isa::{Inst, Resources, Send, Sfid};
 use super::dispatch::SCRATCH_SURFACE;
 use super::registers::{ADDRESS, GRF, Registers, whole_registers};
 use super::thread::Thread;
-use super::{LANES, Outcome, blame, each_lane, first_lanes, illegal, unmodelled};
+use super::{LANES, Outcome, blame, each_lane, illegal, unmodelled};
 use port::{Global, Indirect, Port, Shared};
 
 const NATIVE_LANES: u8 = 16;
@@ -136,15 +137,10 @@ impl Transfer {
         }
         self.check_alignment::<P>(&addresses, lanes)?;
         let registers = &mut thread.registers;
-        let moved = match self.access.data_size {
+        let moved = match self.access.transposed {
             _ if self.access.operation.is_atomic() => self.update(port, registers, &addresses, lanes),
-            _ if self.access.transposed => self.move_run(port, registers, addresses[0]).map_err(Into::into),
-            DataSize::D8U32 | DataSize::D8 => self.move_lanes::<P, 1, 4>(port, registers, &addresses, lanes),
-            DataSize::D16U32 | DataSize::D16 => {
-                self.move_lanes::<P, 2, 4>(port, registers, &addresses, lanes)
-            }
-            DataSize::D32 => self.move_lanes::<P, 4, 4>(port, registers, &addresses, lanes),
-            DataSize::D64 => self.move_lanes::<P, 8, 8>(port, registers, &addresses, lanes),
+            true => self.move_run(port, registers, addresses[0]).map_err(Into::into),
+            false => self.move_lanes(port, registers, &addresses, lanes),
         };
         match (moved, port.global()) {
             (Err(_), Some(memory)) if self.access.operation.is_load() => {
@@ -203,14 +199,19 @@ impl Transfer {
         if self.access.operation.is_load() { self.result.start } else { self.data.start }
     }
 
+    /// The bytes from one component to the next in the registers.
+    #[inline]
+    fn component_pitch(&self) -> usize {
+        match self.access.transposed {
+            true => self.access.data_size.register_bytes() as usize,
+            false => self.access.component_len(self.room) as usize * GRF,
+        }
+    }
+
     /// For each component, its offset from a lane's address and the offset of its first lane in the registers.
     #[inline]
     fn components(&self) -> impl Iterator<Item = (u64, usize)> {
-        let Access { operation, vector, transposed, data_size, .. } = self.access;
-        let pitch = match transposed {
-            true => data_size.register_bytes() as usize,
-            false => self.access.component_len(self.room) as usize * GRF,
-        };
+        let (Access { operation, vector, data_size, .. }, pitch) = (self.access, self.component_pitch());
         let count = if operation.is_quad() { 4 } else { vector };
         let present = (0..count).filter(move |index| !operation.is_quad() || vector >> index & 1 != 0);
         present
@@ -230,44 +231,6 @@ impl Transfer {
         let bytes =
             &mut registers.0[self.moved()..][..(elements * self.access.data_size.memory_bytes()) as usize];
         if self.access.operation.is_load() { port.read(address, bytes) } else { port.write(address, bytes) }
-    }
-
-    /// Moves elements of `SIZE` bytes, which lie `PITCH` bytes apart in the registers.
-    fn move_lanes<P: Port, const SIZE: usize, const PITCH: usize>(
-        &self,
-        port: &mut P,
-        registers: &mut Registers,
-        addresses: &[u64; LANES],
-        lanes: u32,
-    ) -> Outcome {
-        let count = usize::from(self.inst.exec_size);
-        if SIZE == PITCH && self.access.vector == 1 && lanes == first_lanes(count as u32) {
-            let gaps = addresses[..count]
-                .windows(2)
-                .fold(0, |gaps, pair| gaps | pair[1].wrapping_sub(pair[0]) ^ SIZE as u64);
-            // After a fault, going through the lanes finds the one to blame.
-            if gaps == 0 && self.move_run(port, registers, addresses[0]).is_ok() {
-                return Ok(());
-            }
-        }
-        for (offset, component) in self.components() {
-            let (elements, _) =
-                registers.0[self.moved() + component..][..LANES * PITCH].as_chunks_mut::<PITCH>();
-            let address = |lane: u32| addresses[lane as usize].wrapping_add(offset);
-            if self.access.operation.is_load() {
-                for lane in each_lane(lanes) {
-                    let mut element = [0; PITCH];
-                    port.read(address(lane), &mut element[..SIZE]).map_err(|kind| blame(lane, kind))?;
-                    elements[lane as usize] = element;
-                }
-            } else {
-                for lane in each_lane(lanes) {
-                    port.write(address(lane), &elements[lane as usize][..SIZE])
-                        .map_err(|kind| blame(lane, kind))?;
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The element of `lane` in the component of the registers that starts at `component`.

@@ -4,9 +4,9 @@ use treepie_float::{Format, Rounding};
 use treepie_xe_isa::{Condition, Detail, MathFunction, Opcode, Src, Type};
 
 use super::integer::exact_type;
-use super::rounding::{flush_half, narrow_to_half, sum_to_odd, truncated_sum, widen_half};
+use super::rounding::{flush_half, sum_to_odd, truncated_sum};
 use super::step::Operand;
-use super::{Comparison, Half, Value};
+use super::{Comparison, Half, Value, half};
 use crate::xe::alu::{approximate, float_format};
 
 /// A routine of arithmetic, whose every NaN result is the same one.
@@ -86,12 +86,10 @@ impl Half<'_> {
     /// A source with its modifiers, as `f` or `df`.
     fn float(&mut self, src: &Src, format: Format) -> Option<Operand> {
         let (value, size) = (self.fetch(src)?, lane_size(format));
-        let operand = match (format, value.size) {
-            (Format::F16, 2) => self.emit(map!(|a: u16| widen_half(a)), &[value.operand])?,
-            (Format::F16, 4) => self.emit(map!(|a: u32| widen_half(a as u16)), &[value.operand])?,
-            (Format::F16, _) => self.emit(map!(|a: u64| widen_half(a as u16)), &[value.operand])?,
-            _ => self.resize(value, src.ty, size)?,
-        };
+        let mut operand = self.resize(value, Type::integer(src.ty.bytes(), false), src.ty.bytes())?;
+        if format == Format::F16 {
+            operand = self.emit(half::widening(), &[operand])?;
+        }
         self.modify(operand, src, 1 << (8 * size - 1), size)
     }
 
@@ -196,7 +194,7 @@ impl Half<'_> {
             operand = self.emit(routine, &[operand])?;
         }
         if format == Format::F16 {
-            operand = self.emit(map!(|a: f32| narrow_to_half(a)), &[operand])?;
+            operand = self.emit(half::narrowing(), &[operand])?;
             if computed && !mode.keeps_denormals(format) {
                 operand = self.emit(map!(|a: u16| flush_half(a)), &[operand])?;
             }

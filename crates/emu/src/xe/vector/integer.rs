@@ -63,7 +63,11 @@ impl Half<'_> {
                 return self.with_accumulator();
             }
             (Opcode::Mov, None) if is_unmodified(&inst.src[0]) => {
-                let size = self.pitch().min(8);
+                let size = if self.pitch() == inst.dst.ty.bytes() {
+                    self.pitch()
+                } else {
+                    inst.dst.ty.bytes().max(4)
+                };
                 Value { operand: self.integer(&inst.src[0], size)?, size }
             }
             (Opcode::Sel | Opcode::Csel, Some(condition)) => self.choose(condition)?,
@@ -290,7 +294,7 @@ impl Half<'_> {
         };
         self.store(Value { operand: result, size: 4 })?;
         for (at, operand) in [(low, new_low), (top, new_top)] {
-            operand.into_iter().for_each(|operand| self.store_at(at, operand, 4, DWORD));
+            operand.into_iter().for_each(|operand| self.store_packed(at, operand, 4));
         }
         Some(())
     }

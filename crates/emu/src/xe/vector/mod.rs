@@ -7,6 +7,7 @@
 #[macro_use]
 mod step;
 mod float;
+mod half;
 mod integer;
 mod rounding;
 #[cfg(test)]
@@ -86,6 +87,34 @@ struct Value {
     size: u32,
 }
 
+/// A source as it lies in the registers: its elements start `shift` bits into those of `value`.
+#[derive(Clone, Copy)]
+struct Fetched {
+    value: Value,
+    shift: u32,
+}
+
+impl From<Value> for Fetched {
+    fn from(value: Value) -> Self {
+        Self { value, shift: 0 }
+    }
+}
+
+/// For elements of `size` bytes from `at` on, `pitch` apart: where the larger elements that hold them start, and
+/// how many bits before them. Aligned ones spare the host from joining the halves of two recent stores.
+fn container(at: usize, size: u32, pitch: u32) -> (usize, u32) {
+    let inside = if at.is_multiple_of(size as usize) { at % pitch as usize } else { 0 };
+    (at - inside, 8 * inside as u32)
+}
+
+fn copy(size: u32) -> Routine {
+    match size {
+        1 => map!(|a: u8| a),
+        2 => map!(|a: u16| a),
+        _ => by_size!(size, T: u32 | u64, map!(|a: T| a)),
+    }
+}
+
 /// A routine whose results are flags, with its sources.
 type Comparison = (Routine, [Operand; 2]);
 
@@ -160,19 +189,24 @@ impl Half<'_> {
         self.inst.dst.ty.bytes() * if self.lanes == 1 { 1 } else { u32::from(self.inst.dst.stride) }
     }
 
-    /// The bits of a source. A stride makes each element look like the low part of a larger one.
-    fn fetch(&mut self, src: &Src) -> Option<Value> {
+    /// The bits of a source. A stride makes each element a part of a larger one.
+    fn fetch(&mut self, src: &Src) -> Option<Fetched> {
         let size = src.ty.bytes();
-        let at = match src.place {
-            Place::Immediate(bits) => return Some(Value { operand: Operand::constant(bits), size }),
-            place if place.is_null() => return Some(Value { operand: Operand::ZERO, size }),
-            _ => self.locate(src.into())?,
-        };
-        match src.region.stride(self.lanes as u8).map(|stride| u32::from(stride) * size) {
-            Some(0) => Some(Value { operand: Operand::scalar(at), size }),
-            Some(size @ (1 | 2 | 4 | 8)) => Some(Value { operand: Operand::vector(at), size }),
-            _ => self.gather(src, at),
-        }
+        let operand =
+            match (src.place, src.region.stride(self.lanes as u8).map(|stride| u32::from(stride) * size)) {
+                (Place::Immediate(bits), _) => Operand::constant(bits),
+                (place, _) if place.is_null() => Operand::ZERO,
+                (_, Some(0)) => Operand::scalar(self.locate(src.into())?),
+                (_, Some(pitch @ (1 | 2 | 4 | 8))) => {
+                    let (at, shift) = container(self.locate(src.into())?, size, pitch);
+                    return Some(Fetched {
+                        value: Value { operand: Operand::vector(at), size: pitch },
+                        shift,
+                    });
+                }
+                _ => return self.gather(src, self.locate(src.into())?).map(Fetched::from),
+            };
+        Some(Value { operand, size }.into())
     }
 
     /// Any other region, if each lane's distance from the first element, at `at`, fits a byte.
@@ -194,14 +228,15 @@ impl Half<'_> {
         Some(Value { operand: self.emit_lanes(routine, &sources, false)?, size: 8 })
     }
 
-    /// Elements of `size` bytes, from those of `ty` in the low bytes of `value`.
-    fn resize(&mut self, value: Value, ty: Type, size: u32) -> Option<Operand> {
+    /// Elements of `size` bytes, from those of `ty`.
+    fn resize(&mut self, from: impl Into<Fetched>, ty: Type, size: u32) -> Option<Operand> {
+        let Fetched { value, shift } = from.into();
         let mask = low_bits(8 * ty.bytes());
         let sign = if ty.is_signed() { mask / 2 + 1 } else { 0 };
         if value.operand == Operand::constant(value.operand.bits) {
             return Some(Operand::constant((value.operand.bits & mask ^ sign).wrapping_sub(sign)));
         }
-        if ty.bytes() >= size && (value.size == size || value.operand.is_uniform()) {
+        if shift == 0 && ty.bytes() >= size && (value.size == size || value.operand.is_uniform()) {
             self.latest = self.latest.filter(|_| value.size == size);
             return Some(value.operand);
         }
@@ -215,7 +250,11 @@ impl Half<'_> {
                 }
             };
             ($from:ty, $to:ty) => {
-                map!(|a: $from, mask: $to, sign: $to| (a as $to & mask ^ sign).wrapping_sub(sign))
+                per_lane!(store, lane, current, |a: $from| {
+                    let (mask, sign) = (current.sources[1].bits, current.sources[2].bits as $to);
+                    let (shift, mask) = (mask.trailing_zeros(), (mask >> mask.trailing_zeros()) as $to);
+                    (a.wrapping_shr(shift) as $to & mask ^ sign).wrapping_sub(sign)
+                })
             };
         }
         let routine = match value.size {
@@ -224,13 +263,19 @@ impl Half<'_> {
             4 => from!(u32),
             _ => from!(u64),
         };
-        self.emit(routine, &[value.operand, Operand::constant(mask), Operand::constant(sign)])
+        self.emit(routine, &[value.operand, Operand::constant(mask << shift), Operand::constant(sign)])
     }
 
     /// `a` in the lanes whose bit is set in the word at `flags`, else `b`.
     fn select(&mut self, flags: usize, a: Operand, b: Operand, size: u32) -> Option<Operand> {
-        let routine = by_size!(size, T: u32 | u64, per_lane!(store, lane, current, |a: T, b: T, flags: T| {
-            if flags & 1 << lane != 0 { a } else { b }
+        let routine = by_size!(size, T: u32 | u64, routine!(|registers, current| {
+            let [a, b, flags] = &current.sources;
+            let (a, mut b) = (step::load::<T, N>(registers, a), step::load::<T, N>(registers, b));
+            let [flags] = step::load(registers, flags);
+            for (lane, picked) in step::spread(flags).into_iter().enumerate().take(N) {
+                b[lane] ^= (a[lane] ^ b[lane]) & picked as T;
+            }
+            step::store(registers, current, b);
         }));
         self.emit_lanes(routine, &[a, b, Operand::scalar(flags)], false)
     }
@@ -247,39 +292,50 @@ impl Half<'_> {
     /// Writes the low bytes of each element of `value` to the destination.
     fn store(&mut self, value: Value) -> Option<()> {
         let (dst, pitch) = (&self.inst.dst, self.pitch());
-        if !dst.place.is_null() {
-            let at = self.locate(dst.into()).filter(|_| pitch <= 8)?;
-            let resized = self.resize(value, Type::integer(value.size, false), pitch)?;
-            self.store_at(at, resized, pitch, low_bits(8 * dst.ty.bytes()));
+        if dst.place.is_null() {
+            return Some(());
         }
-        Some(())
-    }
-
-    /// Writes the bits `mask` of elements of `size` bytes at `at`.
-    fn store_at(&mut self, at: usize, operand: Operand, size: u32, mask: u64) {
-        let (gate, whole) = (self.gate(), mask == low_bits(8 * size));
-        // A condition is tested afterwards, and needs the result where it is.
-        if whole && self.latest == Some(operand) && !self.inst.writes_flag() {
-            let step = self.steps.last_mut().expect("a step made the result");
-            (step.dst, step.gate, self.latest) = (at as u16, gate, None);
-            return;
+        let (at, size) = (self.locate(dst.into()).filter(|_| pitch <= 8)?, dst.ty.bytes());
+        let resized =
+            self.resize(value, Type::integer(value.size, false), if size == pitch { size } else { 4 })?;
+        if size == pitch {
+            self.store_packed(at, resized, size);
+            return Some(());
         }
         macro_rules! merge {
             ($ty:ty) => {
-                if whole {
-                    map!(|new: $ty| new)
-                } else {
-                    map!(|new: $ty, old: $ty, mask: $ty| new & mask | old & !mask)
-                }
+                per_lane!(store, lane, current, |new: u32, old: $ty| {
+                    let mask = current.sources[2].bits as $ty;
+                    (new as $ty).wrapping_shl(mask.trailing_zeros()) & mask | old & !mask
+                })
             };
         }
-        let routine = match size {
-            1 => map!(|new: u8| new),
+        let routine = match pitch {
             2 => merge!(u16),
             4 => merge!(u32),
             _ => merge!(u64),
         };
-        self.push(routine, self.lanes == 1, &[operand, self.packed(at), Operand::constant(mask)], at, gate);
+        let (at, shift) = container(at, size, pitch);
+        self.push(
+            routine,
+            false,
+            &[resized, Operand::vector(at), Operand::constant(low_bits(8 * size) << shift)],
+            at,
+            self.gate(),
+        );
+        Some(())
+    }
+
+    /// Writes elements of `size` bytes at `at`.
+    fn store_packed(&mut self, at: usize, operand: Operand, size: u32) {
+        let gate = self.gate();
+        // A condition is tested afterwards, and needs the result where it is.
+        if self.latest == Some(operand) && !self.inst.writes_flag() {
+            let step = self.steps.last_mut().expect("a step made the result");
+            (step.dst, step.gate, self.latest) = (at as u16, gate, None);
+        } else {
+            self.push(copy(size), self.lanes == 1, &[operand], at, gate);
+        }
     }
 
     /// A copy of `operand` that writing the destination cannot change.
@@ -287,7 +343,7 @@ impl Half<'_> {
         if usize::from(operand.vector.max(operand.scalar)) >= TEMPORARIES || self.inst.dst.place.is_null() {
             return Some(operand);
         }
-        self.emit(by_size!(size, T: u32 | u64, map!(|a: T| a)), &[operand])
+        self.emit(copy(size), &[operand])
     }
 
     fn store_flags(&mut self, (routine, sources): Comparison) {

@@ -93,7 +93,10 @@ impl Host {
 
     pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
+        {
             return Self { avx2: true };
         }
         Self::PORTABLE
@@ -180,6 +183,23 @@ pub fn load<T: Lane, const N: usize>(registers: &Registers, operand: &Operand) -
     elements
 }
 
+/// For each bit, a byte of all ones or all zeros. A table spares the host from treating each lane its own way.
+#[inline(always)]
+pub fn spread(bits: u16) -> [i8; WIDTH] {
+    static BYTES: [[i8; 8]; 256] = {
+        let (mut table, mut index) = ([[0; 8]; 256], 0);
+        while index < 256 * 8 {
+            table[index / 8][index % 8] = -(((index / 8) >> (index % 8) & 1) as i8);
+            index += 1;
+        }
+        table
+    };
+    let mut bytes = [0; WIDTH];
+    bytes[..8].copy_from_slice(&BYTES[usize::from(bits as u8)]);
+    bytes[8..].copy_from_slice(&BYTES[usize::from(bits >> 8)]);
+    bytes
+}
+
 #[inline(always)]
 pub fn store<T: Lane, const N: usize>(registers: &mut Registers, step: &Step, elements: [T; N]) {
     let lanes = step.gate.lanes(registers);
@@ -189,9 +209,10 @@ pub fn store<T: Lane, const N: usize>(registers: &mut Registers, step: &Step, el
             element.write(bytes, lane);
         }
     } else if N > 1 {
+        let written = spread(lanes);
         for (lane, element) in elements.iter().enumerate() {
             // Masking, not choosing, keeps the host's compiler from branching on each lane.
-            let kept = if u32::from(lanes) & 1 << lane == 0 { u64::MAX } else { 0 };
+            let kept = !i64::from(written[lane]).cast_unsigned();
             T::from_raw(T::read(bytes, lane, 0).raw() & kept | element.raw() & !kept).write(bytes, lane);
         }
     }
@@ -199,10 +220,14 @@ pub fn store<T: Lane, const N: usize>(registers: &mut Registers, step: &Step, el
 
 #[inline(always)]
 pub fn store_flags<const N: usize>(registers: &mut Registers, step: &Step, truths: [bool; N]) {
-    let mut bits = 0u16;
-    for (lane, &truth) in truths.iter().enumerate() {
-        bits |= u16::from(truth) << lane;
-    }
+    /// Multiplying by this moves the lowest bit of each byte into the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut bytes = [0; WIDTH];
+    bytes.iter_mut().zip(truths).for_each(|(byte, truth)| *byte = truth.into());
+    // Unless the bytes stay an array, the host's compiler takes the comparisons apart lane by lane.
+    let bytes = if N == 1 { bytes } else { std::hint::black_box(bytes) };
+    let eight = |half: usize| (u64::read(&bytes, half, 0).wrapping_mul(GATHER) >> 56) as u16;
+    let bits = eight(0) | eight(1) << 8;
     let (lanes, bytes) = (step.gate.lanes(registers), registers.window_mut(step.dst));
     (u16::read(bytes, 0, 0) & !lanes | bits & lanes).write(bytes, 0);
 }
