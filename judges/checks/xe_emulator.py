@@ -70,7 +70,8 @@ def expect(kernel: str, wanted: Array, *inputs: Array, grid: str = GRID) -> None
 def integers(size: int) -> Array:
     """Of every length, and never zero."""
     bits = np.frombuffer(rng.bytes(size * ITEMS), f"u{size}")
-    return np.maximum(bits >> rng.integers(0, 8 * size, ITEMS).astype(bits.dtype), 1)
+    shortened: Array = bits >> rng.integers(0, 8 * size, ITEMS).astype(bits.dtype)
+    return np.where(shortened, shortened, 1)
 
 
 def floats(size: int) -> Array:

@@ -11,7 +11,7 @@ pub use port::{Memories, Scratch};
 use std::ops::Range;
 
 use treepie_launch::{Access as Direction, FaultKind};
-use treepie_xe_isa::message::{Access, AddressSize, DataSize, Surface};
+use treepie_xe_isa::message::{Access, AddressSize, DataSize, Operation, Surface};
 use treepie_xe_isa::{Inst, Resources, Send, Sfid};
 
 use super::dispatch::SCRATCH_SURFACE;
@@ -277,7 +277,8 @@ impl Transfer {
                     let at = self.element(self.result.start + component, lane);
                     undefined.set(at, pitch, 0);
                     port.read_undefined(address, &mut undefined.0[at..at + size]);
-                } else if self.access.operation.is_store() {
+                }
+                if self.access.operation.is_store() || self.access.operation == Operation::AtomicStore {
                     port.write_undefined(
                         address,
                         &undefined.0[self.element(self.data.start + component, lane)..][..size],
