@@ -3,6 +3,7 @@
 // run: --global 64 -D M=8 -D N=16 -D K=16 -D IN=float16_t -D SUM=float16_t
 // run: --global 64 -D M=8 -D N=16 -D K=32 -D IN=int8_t -D SUM=int
 // run: --global 64 -D M=8 -D N=24 -D K=8 -D IN=float -D SUM=float
+// run: --global 64 -D M=5 -D N=7 -D K=3 -D IN=float -D SUM=float
 // run: --global 64 -D M=4 -D N=128 -D K=16 -D IN=uint8_t -D SUM=uint
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -30,7 +31,7 @@ void main() {
         coopMatLoad(right, b, 0, K, gl_CooperativeMatrixLayoutColumnMajor);
         coopMatLoad(sum, c, 0, N, gl_CooperativeMatrixLayoutRowMajor);
         sum = coopMatMulAdd(left, right, sum * SUM(2)) + sum;
-        CHECK(sum.length() * gl_SubgroupSize == M * N)
+        CHECK(sum.length() == (M * N - 1) / gl_SubgroupSize + 1)
         for (int i = 0; i < sum.length(); i++) sum[i] += SUM(1);
         coopMatStore(sum, d, 0, M, gl_CooperativeMatrixLayoutColumnMajor);
     }

@@ -42,8 +42,16 @@ fn is_among(list: &[Capability], word: u32) -> bool {
     list.iter().any(|&capability| capability as u32 == word)
 }
 
+/// Unsupported, and newer than our copy of the grammar.
+const UNLISTED: [(u32, &str); 2] =
+    [(5447, "CooperativeMatrixDecodeVectorNV"), (6912, "DotProductFloat16AccFloat32VALVE")];
+
 fn names(words: impl Iterator<Item = u32>) -> String {
-    words.map(|word| spelled(word, Capability::from_u32)).collect::<Vec<_>>().join(", ")
+    let name = |word| {
+        let unlisted = UNLISTED.iter().find(|&&(number, _)| number == word);
+        unlisted.map_or_else(|| spelled(word, Capability::from_u32), |&(_, name)| name.into())
+    };
+    words.map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// Refuses a module that declares a capability which could change the meaning of any of its kernels.

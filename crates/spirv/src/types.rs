@@ -293,13 +293,13 @@ impl<'a> Types<'a> {
                 );
                 let (elements, lanes) = (rows.saturating_mul(columns), u64::from(self.subgroup_size));
                 ensure!(
-                    (1..=MAX_LEAVES.into()).contains(&elements) && elements.is_multiple_of(lanes),
-                    "a {rows}x{columns} cooperative matrix cannot be shared by {lanes} lanes"
+                    (1..=MAX_LEAVES.into()).contains(&elements),
+                    "a {rows}x{columns} cooperative matrix is not supported"
                 );
                 self.sequence(
                     inst,
                     Shape::Cooperative { rows: rows as u32, columns: columns as u32 },
-                    elements / lanes,
+                    elements.div_ceil(lanes),
                 )?
             }
             (Op::TypeStruct, _) => self.structure(inst, void)?,

@@ -1,6 +1,7 @@
 //! Cooperative matrices, in ordinary arithmetic.
 //!
 //! A matrix's elements are dealt out to the lanes in row order: element `e` is leaf `e / lanes` of lane `e % lanes`.
+//! Lanes that are left over at the end hold copies of the last element.
 
 use rustc_hash::FxHashMap;
 use spirv::{CooperativeMatrixLayout as Layout, CooperativeMatrixOperands as Operands};
@@ -34,16 +35,33 @@ pub(super) struct Product {
     lanes: u32,
 }
 
-/// The row and the column of one leaf in this lane.
-fn position(b: &mut Builder, matrix: Matrix, lanes: u32, leaf: u32) -> [Value; 2] {
-    let lane = b.system(SystemValue::Lane, 0);
-    let (first, columns) = (leaf * lanes, matrix.columns);
-    // Where whole rows start at the first lane, the part that varies is the same for every leaf.
-    let (rows_before, rest) = (first / columns, first % columns);
-    let element = b.alu_imm(ir::Op::Iadd, lane, rest.into());
-    let [row, column] = [ir::Op::Udiv, ir::Op::Urem].map(|op| b.alu_imm(op, element, columns.into()));
-    let rows_before = b.u32(rows_before);
-    [b.flagged(ir::Op::Iadd, Flags::NO_WRAP, &[row, rows_before]), column]
+impl Matrix {
+    fn elements(self) -> u32 {
+        self.rows * self.columns
+    }
+
+    fn leaves(self, lanes: u32) -> u32 {
+        self.elements().div_ceil(lanes)
+    }
+
+    /// How many lanes have an element of their own in a leaf, if not all do.
+    fn holders(self, lanes: u32, leaf: u32) -> Option<u32> {
+        Some(self.elements() - leaf * lanes).filter(|&left| left < lanes)
+    }
+
+    /// The row and the column of one leaf in this lane.
+    fn position(self, b: &mut Builder, lanes: u32, leaf: u32) -> [Value; 2] {
+        let lane = b.system(SystemValue::Lane, 0);
+        let lane =
+            self.holders(lanes, leaf).map_or(lane, |count| b.alu_imm(ir::Op::Umin, lane, (count - 1).into()));
+        // Where whole rows start at the first lane, the part that varies is the same for every leaf.
+        let (rows_before, rest) = (leaf * lanes / self.columns, leaf * lanes % self.columns);
+        let element = b.alu_imm(ir::Op::Iadd, lane, rest.into());
+        let [row, column] =
+            [ir::Op::Udiv, ir::Op::Urem].map(|op| b.alu_imm(op, element, self.columns.into()));
+        let rows_before = b.u32(rows_before);
+        [b.flagged(ir::Op::Iadd, Flags::NO_WRAP, &[row, rows_before]), column]
+    }
 }
 
 impl Reader<'_> {
@@ -78,7 +96,7 @@ impl Reader<'_> {
         let volatile = self.manner(&mut &*manner)?.is_some_and(|manner| manner.volatile);
         let (bytes, leaves) = (matrix.scalar.ty().bytes(), self.types[ty].leaves);
         let place = |leaf| {
-            let [row, column] = position(&mut self.b, matrix, self.options.subgroup_size, leaf);
+            let [row, column] = matrix.position(&mut self.b, self.options.subgroup_size, leaf);
             let (major, minor) = if by_columns { (column, row) } else { (row, column) };
             let (mut pointer, line) = (start, self.b.imul(major, stride));
             self.advance(&mut pointer, minor, bytes, Index::Among(0))?;
@@ -96,11 +114,20 @@ impl Reader<'_> {
 
     pub(super) fn store_matrix(&mut self, inst: Inst) -> Result<()> {
         let (ty, parts) = self.operand(inst.arg(1))?;
-        let places = self.matrix_places(ty, inst.arg(0), inst.args_from(2))?;
-        places
-            .into_iter()
-            .zip(parts)
-            .try_for_each(|((pointer, access), part)| self.store_run(&pointer, &[part], access))
+        let (matrix, places) =
+            (self.matrix(ty, false)?, self.matrix_places(ty, inst.arg(0), inst.args_from(2))?);
+        for (leaf, ((pointer, access), part)) in (0..).zip(places.into_iter().zip(parts)) {
+            let guard = matrix.holders(self.options.subgroup_size, leaf).map(|count| {
+                let lane = self.lane();
+                let has_element = self.b.alu_imm(ir::Op::Ult, lane, count.into());
+                self.b.begin_if(has_element)
+            });
+            self.store_run(&pointer, &[part], access)?;
+            if guard.is_some() {
+                self.b.end();
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn multiply_add(&mut self, inst: Inst, ty: Ty) -> Result<Parts> {
@@ -148,10 +175,7 @@ impl Product {
         let alike = all(|scalar| matches!(scalar, Scalar::Int(_)))
             || all(|scalar| matches!(scalar, Scalar::Float(_)));
         ensure!(alike, "the matrices must all be of integers or all of floats");
-        ensure!(
-            (a.rows * b.columns / self.lanes).saturating_mul(a.columns) <= MAX_TERMS,
-            "the matrices are too large"
-        );
+        ensure!(c.leaves(self.lanes).saturating_mul(a.columns) <= MAX_TERMS, "the matrices are too large");
         Ok(())
     }
 
@@ -170,15 +194,15 @@ impl Product {
         let working = Matrix { scalar: self.working(), signed: true, ..self.result };
         let mut parameters = b.parameters();
         let [left, right, mut sums] = [self.a, self.b, self.c].map(|matrix| {
-            let leaves = parameters.by_ref().take((matrix.rows * matrix.columns / self.lanes) as usize);
+            let leaves = parameters.by_ref().take(matrix.leaves(self.lanes) as usize);
             leaves.map(|leaf| convert(&mut b, leaf, matrix, working, false)).collect::<Vec<Value>>()
         });
         let mut gatherer = Gatherer { lanes: self.lanes, shuffles: FxHashMap::default() };
         let (inner, columns) = (self.a.columns, self.result.columns);
         for step in 0..inner {
             for (leaf, sum) in (0..).zip(&mut sums) {
-                let [row, column] = position(&mut b, self.result, self.lanes, leaf);
-                let own = (leaf * self.lanes..).take(self.lanes as usize);
+                let [row, column] = self.result.position(&mut b, self.lanes, leaf);
+                let own = (leaf * self.lanes..self.result.elements()).take(self.lanes as usize);
                 let row_start = b.alu_imm(ir::Op::Imul, row, inner.into());
                 let x = gatherer.element(
                     &mut b,

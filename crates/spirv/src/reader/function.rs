@@ -114,6 +114,7 @@ impl<'a> Reader<'a> {
             walk.next(&mut self.b, chooser).and_then(|block| Some((block, outline.plan.span(block)?)))
         {
             (self.clock, self.body.until) = (start + span.position, start + span.last_visible);
+            self.b.location = Location::default();
             match self.block(outline, block, tail_call)? {
                 Ending::Terminator(value) => chooser = value,
                 Ending::TailCall(arguments) => return Ok(arguments),

@@ -16,7 +16,7 @@ impl<'a> Reader<'a> {
         if !inst.opcode.has_type {
             return self.statement(inst);
         }
-        if inst.op() == ExtInst && self.debug_information(inst) {
+        if matches!(inst.op(), ExtInst | ExtInstWithForwardRefsKHR) && self.debug_information(inst) {
             return Ok(());
         }
         let ty = self.types.get(inst.ty)?;

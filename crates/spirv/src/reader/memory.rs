@@ -74,6 +74,7 @@ impl Reader<'_> {
 
     pub(super) fn load(&mut self, pointer: Pointer, ty: Ty, manner: Option<Manner>) -> Result<Parts> {
         if let Root::Locals { .. } = pointer.root {
+            self.check_pointee(pointer.ty, ty)?;
             let Some(locals) = self.locals_at(pointer, ty)? else { return self.undefined(ty) };
             return Ok(locals.map(|local| self.get(LocalId(local))).collect());
         }
@@ -244,6 +245,16 @@ impl Reader<'_> {
             Parts::new()
         };
         self.guarded(pointer, self.b.ty(value), access, store).map(drop)
+    }
+
+    /// Memory may be read as any type, but locals only as their own.
+    pub(super) fn check_pointee(&self, pointer: Ty, ty: Ty) -> Result<()> {
+        let pointee = self.types.pointee(pointer)?;
+        ensure!(
+            pointee == ty || self.types.leaves(pointee)? == self.types.leaves(ty)?,
+            "the pointer's type does not match"
+        );
+        Ok(())
     }
 
     /// The numbers of the locals that hold a `ty` at the pointer. There are none if an index was out of range.

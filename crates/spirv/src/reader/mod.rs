@@ -69,6 +69,7 @@ struct Built {
     products: FxHashMap<cooperative::Product, FunctionId>,
     /// By the id of a variable, or of the constant that a table holds.
     globals: FxHashMap<Id, GlobalId>,
+    global_bytes: u64,
     /// The globals whose data is still to be written, each with its type and initialiser.
     unfilled: Vec<(GlobalId, Ty, Id)>,
 }

@@ -289,6 +289,9 @@ impl Reader<'_> {
             pointer.facts.volatile |= member.qualifiers.contains(Qualifiers::VOLATILE);
             (pointer.layout, pointee) = (member.layout, member.ty);
         }
+        if in_locals {
+            self.check_pointee(ty, pointee)?;
+        }
         if matches!(self.types[pointee].kind, Kind::Scalar) {
             pointer.layout = MatrixLayout::default();
         }

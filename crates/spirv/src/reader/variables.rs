@@ -15,6 +15,8 @@ use crate::types::{Form, Kind, Ty};
 
 /// A variable with more leaves stays in memory, even if all its indices are constants.
 const MAX_LOCALS: u32 = 256;
+/// A module of a few words could otherwise ask for a binary of any size.
+const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 
 impl<'a> Reader<'a> {
     /// The constant that a private variable always holds, if it is better read from constant memory. GLSL compilers
@@ -156,6 +158,12 @@ impl<'a> Reader<'a> {
         let global = match self.built.globals.get(&key) {
             Some(&global) => global,
             None => {
+                self.built.global_bytes += u64::from(self.types[pointee].size);
+                ensure!(
+                    self.built.global_bytes <= MAX_GLOBAL_BYTES,
+                    "more than {} MiB of variables are not supported",
+                    MAX_GLOBAL_BYTES >> 20
+                );
                 let global = self.add_global(
                     variable,
                     space,
