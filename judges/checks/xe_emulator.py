@@ -1,4 +1,4 @@
-"""The emulator gets numpy's results from ocloc's binaries, with every strict check on.
+"""The emulator gets numpy's results from ocloc's binaries.
 
 The kernels cover what piglit leaves out: exact division, subgroups, stack calls, matrices,
 CLBlast's Xgemm, and hashcat's m17400_s08, which spills.
@@ -6,7 +6,8 @@ CLBlast's Xgemm, and hashcat's m17400_s08, which spills.
 
 import tempfile
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,16 +28,16 @@ rng = np.random.default_rng(1)
 np.seterr(all="ignore")
 
 
-@cache
-def binary(source: Path) -> Path:
-    options = ["-options", "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt"]
-    reading = ["-spirv_input"] if source.suffix == ".spv" else options
-    output = ["-output_no_suffix", "-out_dir", folder.name, "-output", source.stem]
+def binary(source: Path, options: str = "") -> Path:
+    language = "-cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt"
+    reading = ["-spirv_input"] if source.suffix == ".spv" else ["-options", f"{language} {options}"]
+    place = tempfile.mkdtemp(dir=folder.name)
+    output = ["-output_no_suffix", "-out_dir", place, "-output", "kernel"]
     judge.run("ocloc", "compile", "-q", "-device", "bmg", "-file", source, *reading, *output)
-    return Path(folder.name, source.stem).with_suffix(".bin")
+    return Path(place, "kernel.bin")
 
 
-def run(source: Path, kernel: str, flags: str, arguments: list[Array | str]) -> str:
+def run(program: Path, kernel: str, flags: str, arguments: list[Array | str]) -> str:
     """Each array is a buffer, and is updated in place."""
     with tempfile.TemporaryDirectory() as name:
         arrays = {f"{name}/{i}.npy": a for i, a in enumerate(arguments) if not isinstance(a, str)}
@@ -44,9 +45,7 @@ def run(source: Path, kernel: str, flags: str, arguments: list[Array | str]) -> 
             np.save(path, array)
         paths = (f"inout:{path}={path}" for path in arrays)
         given = [f"--arg={a if isinstance(a, str) else next(paths)}" for a in arguments]
-        printed = judge.run(
-            judge.TREEPIE, "run", binary(source), "-k", kernel, *flags.split(), *given
-        )
+        printed = judge.run(judge.TREEPIE, "run", program, "-k", kernel, *flags.split(), *given)
         for path, array in arrays.items():
             array[...] = np.load(path)
     return printed
@@ -61,9 +60,9 @@ def compare(got: Array, wanted: Array) -> None:
 
 
 def expect(kernel: str, wanted: Array, *inputs: Array, grid: str = GRID) -> None:
-    for strictness in "", "--check-undefined":
+    for program, strictness in product(features, ("", "--check-undefined")):
         out = np.zeros_like(wanted)
-        run(HOSTS / "machine_features.cl", kernel, f"{grid} {strictness}", [*inputs, out])
+        run(program, kernel, f"{grid} {strictness}", [*inputs, out])
         compare(out, wanted)
 
 
@@ -94,7 +93,7 @@ def xgemm(module: str, dtype: str, scalar: str) -> None:
     sizes = [f"i32:{size}" for size in (m, n, k)]
     arguments: list[Array | str] = [*sizes, f"{scalar}:2", f"{scalar}:1", a, b, c, "i32:0", "i32:0"]
     grid = f"--global {m // 4},{n // 8} --local 16,8"
-    run(judge.corpus("apps") / "clblast" / module, "Xgemm", grid, arguments)
+    run(binary(judge.corpus("apps") / "clblast" / module), "Xgemm", grid, arguments)
     compare(c, wanted)
 
 
@@ -107,11 +106,13 @@ def planted_digest() -> None:
 
 
 def printing() -> None:
-    printed = run(HOSTS / "machine_features.cl", "print", "--global 1", [np.array([7], "u4")])
+    printed = run(features[0], "print", "--global 1", [np.array([7], "u4")])
     if printed != "7 and 0.500000,7.000000\n":
         raise Failure(f"it printed {printed!r}")
 
 
+variants = ["", "-cl-opt-disable", "-cl-intel-256-GRF-per-thread"][: 1 if args.quick else None]
+features = [binary(HOSTS / "machine_features.cl", options) for options in variants]
 x, y = integers(4), integers(4)
 fibonacci = np.array([0, 1, 1, 2, 3, 5, 8, 13, 21], "u4")
 shuffled = np.take_along_axis(x.reshape(-1, LANES), y.reshape(-1, LANES) % LANES, 1)
@@ -162,5 +163,4 @@ for size in 4, 8:
         cases[kernel] = partial(expect, kernel, wanted, *inputs)
 if not args.quick:
     cases["digest"] = planted_digest
-binary(HOSTS / "machine_features.cl")
 judge.judge(judge.choose(cases, args, quick=len(cases)), lambda case: case(), args.jobs)

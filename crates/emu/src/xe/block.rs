@@ -7,7 +7,7 @@ use treepie_launch::Options;
 use treepie_xe_isa::message::Message;
 use treepie_xe_isa::{Branch, Detail, Dpas, Inst, Opcode, Place, Reg, Resources, Send, Sfid, SyncFunction};
 
-use super::message::Transfer;
+use super::message::{Transfer, gather_list};
 use super::registers::{FloatMode, whole_registers};
 use super::scoreboard::{Schedule, StateId, Transitions};
 use super::thread::Thread;
@@ -168,7 +168,9 @@ impl Block {
         let (pc, waits) = (self.end, inst.detail == Detail::Sync(SyncFunction::Barrier));
         // The scoreboard needs an indirect operand's address before the block runs.
         let indirect = |place| matches!(place, Place::Indirect { .. });
-        let is_indirect = indirect(inst.dst.place) || inst.sources().iter().any(|src| indirect(src.place));
+        let is_indirect = gather_list(inst).is_some()
+            || indirect(inst.dst.place)
+            || inst.sources().iter().any(|src| indirect(src.place));
         if (waits || is_indirect) && self.instructions != 0 {
             return Ok(false);
         }

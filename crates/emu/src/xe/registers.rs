@@ -15,7 +15,9 @@ const ACCUMULATOR_BYTES: usize = 8 * GRF;
 /// For each dword of the accumulators, the upper half of the product that it holds.
 pub const ACCUMULATOR_TOPS: usize = ACCUMULATORS + ACCUMULATOR_BYTES;
 pub const ADDRESS: usize = ACCUMULATOR_TOPS + ACCUMULATOR_BYTES;
-pub const FLAGS: usize = ADDRESS + GRF;
+/// `s0`, which Xe3 adds.
+const SCALAR: usize = ADDRESS + GRF;
+pub const FLAGS: usize = SCALAR + GRF;
 const FLAG_BYTES: usize = 16;
 /// From here on, registers have a value when a thread starts.
 pub const CONTROL: usize = FLAGS + GRF;
@@ -166,6 +168,7 @@ pub fn extent(reg: Reg, resources: Resources) -> Outcome<Range<usize>> {
         ),
         Reg::Flag(number) => (FLAGS + 4 * usize::from(number), 0, FLAGS + FLAG_BYTES),
         Reg::Address => (ADDRESS, GRF / 2, 0),
+        Reg::Scalar => (SCALAR, GRF, 0),
         Reg::Control => (CONTROL, 12, 0),
         Reg::State(0) => (STATE, 16, 0),
         Reg::Message(0) => (MESSAGE_STATE, 16, 0),

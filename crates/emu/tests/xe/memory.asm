@@ -116,3 +116,9 @@ cmp (16|M0) (eq)f0.0 null<1>:d r11.0<1;1,0>:d 0:w
 (f0.0) goto (16|M0) End End
 End: join (16|M0) After
 After:
+
+// case: a message gathers its registers by a list
+// out: 0 4 8
+(W) mov (1|M0) s0.0<1>:ud 0x090706:ud
+send.ugm (16|M0) null s0 null:0 0x0 0x06000584 {$1}
+send.ugm (16|M0) r10 r6 null:0 0x0 0x04100580 {$1}

@@ -70,3 +70,18 @@ mov (16|M0) r10.0<1>:d r[a0.0]<0;1,0>:d
 // case: there are only 16 tokens
 // fault: token $16 does not exist at 128 registers
 send.ugm (16|M0) r11 r6 null:0 0x0 0x04100580 {$16}
+
+// case: a gathered register is overwritten too soon
+// waits: by hand
+// fault: r9 is written while the `send` 0x10 bytes before may still be reading it
+(W) mov (1|M0) s0.0<1>:ud 0x090706:ud
+send.ugm (16|M0) null s0 null:0 0x0 0x06000584 {A@1,$1}
+mov (16|M0) r9.0<1>:d 0:w
+
+// case: a jump outlasts the pipes
+// waits: by hand
+// out: 1 2
+// cycles: 35
+add (16|M0) r11.0<1>:d r3.0<1;1,0>:d 1:w
+(W) jmpi After
+After: mov (16|M0) r10.0<1>:d r11.0<1;1,0>:d

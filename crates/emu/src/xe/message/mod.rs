@@ -2,10 +2,12 @@
 
 mod atomic;
 mod block_2d;
+mod gather;
 mod lanes;
 mod overhang;
 mod port;
 
+pub use gather::{gather_list, gathered_registers};
 pub use port::{Memories, Scratch};
 
 use std::ops::Range;
@@ -18,6 +20,7 @@ use super::dispatch::SCRATCH_SURFACE;
 use super::registers::{ADDRESS, GRF, Registers, whole_registers};
 use super::thread::Thread;
 use super::{LANES, Outcome, blame, each_lane, illegal, unmodelled};
+use gather::{GATHERED, gather};
 use port::{Global, Indirect, Port, Shared};
 
 const NATIVE_LANES: u8 = 16;
@@ -57,13 +60,24 @@ impl Transfer {
             }
             _ => return unmodelled("a message with this kind of surface and size of address"),
         };
+        let room = inst.exec_size.max(NATIVE_LANES);
+        let (addresses, data) = match gather_list(inst) {
+            Some((_, length)) => {
+                let split = GATHERED + length.min(access.address_len(room) as usize) * GRF;
+                (GATHERED..split, split..GATHERED + length * GRF)
+            }
+            None => (
+                registers(inst.src[0].place, send.src0_len())?,
+                registers(inst.src[1].place, Some(send.src1_len))?,
+            ),
+        };
         let mut transfer = Self {
-            room: inst.exec_size.max(NATIVE_LANES),
+            room,
             inst: *inst,
             access,
             target,
-            addresses: registers(inst.src[0].place, send.src0_len())?,
-            data: registers(inst.src[1].place, Some(send.src1_len))?,
+            addresses,
+            data,
             result: registers(inst.dst.place, send.dst_len())?,
         };
         if transfer.check_shape().is_err() {
@@ -107,6 +121,9 @@ impl Transfer {
         // A load with no result is a prefetch, which never faults.
         if lanes == 0 || self.access.operation.is_load() && self.result.is_empty() {
             return Ok(());
+        }
+        if self.addresses.start == GATHERED {
+            gather(&self.inst, thread)?;
         }
         match self.target {
             Target::Global if self.access.operation.is_block_2d() => self.move_block(thread, memories.global),

@@ -12,6 +12,7 @@ use treepie_xe_isa::{
 
 use super::latency::{Timing, timing};
 use crate::xe::alu::matrix_operands;
+use crate::xe::message::{gather_list, gathered_registers};
 use crate::xe::registers::{ACCUMULATORS, Elements, GRF, byte_range, whole_registers};
 use crate::xe::thread::Thread;
 use crate::xe::{Outcome, each_lane, illegal, unmodelled};
@@ -96,16 +97,21 @@ impl Footprint {
     }
 }
 
-/// The spans of bytes that an instruction's indirect operands reach this time, its destination last.
+/// What an instruction's indirect operands reach this time.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Reach([(u16, u16); 4]);
+pub struct Reach {
+    /// The first and last bytes of each, its destination last.
+    spans: [(u16, u16); 4],
+    /// The registers that a message gathers, as a set of bits.
+    gathered: [u32; 8],
+}
 
 impl Reach {
     pub fn of(inst: &Inst, thread: &Thread) -> Outcome<Self> {
         let [a, b, c] = inst.src.each_ref().map(Elements::from);
         let mut reach = Self::default();
         let lanes = crate::xe::alu::written_lanes(inst, &thread.registers);
-        for (span, elements) in reach.0.iter_mut().zip([a, b, c, Elements::from(&inst.dst)]) {
+        for (span, elements) in reach.spans.iter_mut().zip([a, b, c, Elements::from(&inst.dst)]) {
             if matches!(elements.place, Place::Indirect { .. }) && lanes != 0 {
                 *span = (u16::MAX, 0);
                 for lane in each_lane(lanes) {
@@ -113,6 +119,9 @@ impl Reach {
                     *span = (span.0.min(at), span.1.max(at + elements.ty.bytes() as u16));
                 }
             }
+        }
+        for register in gathered_registers(inst, thread)?.into_iter().map(|bytes| bytes.start / GRF) {
+            reach.gathered[register / 32] |= 1 << (register % 32);
         }
         Ok(reach)
     }
@@ -187,9 +196,14 @@ impl Effects {
     /// These effects, with those of the indirect operands.
     pub fn reaching(&self, reach: Reach) -> Self {
         let mut effects = Self { reach, ..self.clone() };
-        let [sources @ .., written] = reach.0.map(|(start, end)| start.into()..end.into());
+        let [sources @ .., written] = reach.spans.map(|(start, end)| start.into()..end.into());
         sources.into_iter().for_each(|bytes| effects.reads.add(bytes));
         effects.writes.add(written);
+        for (word, first) in reach.gathered.into_iter().zip((0..).step_by(32)) {
+            each_lane(word)
+                .map(|bit| (first + bit as usize) * GRF)
+                .for_each(|at| effects.reads.add(at..at + GRF));
+        }
         effects
     }
 
@@ -226,7 +240,9 @@ impl Effects {
                 let registers =
                     |place, count: Option<u8>| whole_registers(place, count.unwrap_or(0).into(), resources);
                 self.writes.add(registers(inst.dst.place, send.dst_len())?);
-                self.reads.add(registers(inst.src[0].place, send.src0_len())?);
+                if gather_list(inst).is_none() {
+                    self.reads.add(registers(inst.src[0].place, send.src0_len())?);
+                }
                 self.reads.add(registers(inst.src[1].place, Some(send.src1_len))?);
             }
             Detail::Dpas(shape) => {
@@ -284,6 +300,7 @@ fn unit(inst: &Inst) -> Unit {
         Detail::Dpas(_) => Unit::Systolic,
         Detail::Math(_) => Unit::InOrder(Pipe::Math),
         Detail::Branch(_) => Unit::InOrder(Pipe::Integer),
+        _ if inst.dst.place.reg() == Some(Reg::Scalar) => Unit::InOrder(Pipe::Scalar),
         Detail::None | Detail::Bfn(_) => Unit::InOrder(pipe_of(inst.dst.ty)),
     }
 }

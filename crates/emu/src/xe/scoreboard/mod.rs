@@ -37,7 +37,8 @@ pub struct Schedule {
     effects: Vec<Arc<Effects>>,
     /// The first instruction, if it has an indirect operand. No other has.
     indirect: Option<Inst>,
-    latest: Option<(Cause, Transition)>,
+    /// The last two ways through the block, unless they depend on an address.
+    recent: [Option<(Cause, Transition)>; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,7 +47,6 @@ struct Cause {
     /// The block's offset and its number of instructions.
     block: (u32, u32),
     jumped: bool,
-    reach: Reach,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Schedule {
     }
 
     pub fn forget(&mut self) {
-        self.latest = None;
+        self.recent = [None; 2];
     }
 }
 
@@ -73,7 +73,7 @@ impl Schedule {
 pub struct Transitions {
     states: Vec<Arc<Scoreboard>>,
     ids: FxHashMap<Arc<Scoreboard>, StateId>,
-    known: FxHashMap<Cause, Transition>,
+    known: FxHashMap<(Cause, Option<Reach>), Transition>,
 }
 
 impl Default for Transitions {
@@ -89,48 +89,54 @@ impl Transitions {
     /// Takes the scoreboard of `thread` through the block at its `pc`, and returns the cycles.
     #[inline]
     pub fn follow(&mut self, schedule: &mut Schedule, thread: &mut Thread) -> Result<u32, (u32, Box<Stop>)> {
-        let reach = match &schedule.indirect {
-            Some(inst) => Reach::of(inst, thread).map_err(|stop| (thread.pc, stop))?,
-            None => Reach::default(),
-        };
-        let cause = Cause {
-            from: thread.scoreboard,
-            block: (thread.pc, schedule.effects.len() as u32),
-            jumped: thread.jumped,
-            reach,
-        };
-        let transition = match schedule.latest {
-            Some((latest, transition)) if latest == cause => transition,
-            _ => self.look_up(schedule, cause)?,
+        let block = (thread.pc, schedule.effects.len() as u32);
+        let cause = Cause { from: thread.scoreboard, block, jumped: thread.jumped };
+        let transition = match schedule.recent {
+            [Some((recent, transition)), _] | [_, Some((recent, transition))] if recent == cause => {
+                transition
+            }
+            _ => self.look_up(schedule, cause, thread)?,
         };
         thread.scoreboard = transition.to;
         Ok(transition.cycles)
     }
 
-    fn look_up(&mut self, schedule: &mut Schedule, cause: Cause) -> Result<Transition, (u32, Box<Stop>)> {
-        let transition = match self.known.get(&cause) {
+    fn look_up(
+        &mut self,
+        schedule: &mut Schedule,
+        cause: Cause,
+        thread: &Thread,
+    ) -> Result<Transition, (u32, Box<Stop>)> {
+        let reach = schedule.indirect.as_ref().map(|inst| Reach::of(inst, thread));
+        let reach = reach.transpose().map_err(|stop| (thread.pc, stop))?;
+        let transition = match self.known.get(&(cause, reach)) {
             Some(&transition) => transition,
-            None => self.work_out(schedule, cause)?,
+            None => self.work_out(schedule, cause, reach)?,
         };
-        schedule.latest = Some((cause, transition));
+        if reach.is_none() {
+            schedule.recent = [Some((cause, transition)), schedule.recent[0]];
+        }
         Ok(transition)
     }
 
     #[cold]
-    fn work_out(&mut self, schedule: &Schedule, cause: Cause) -> Result<Transition, (u32, Box<Stop>)> {
+    fn work_out(
+        &mut self,
+        schedule: &Schedule,
+        cause: Cause,
+        reach: Option<Reach>,
+    ) -> Result<Transition, (u32, Box<Stop>)> {
         let mut state = Scoreboard::clone(&self.states[cause.from.0 as usize]);
         if cause.jumped {
             state.jump();
         }
         for (index, effects) in schedule.effects.iter().enumerate() {
-            let reaches = index == 0 && schedule.indirect.is_some();
-            let effects = if reaches { Arc::new(effects.reaching(cause.reach)) } else { effects.clone() };
-            let pc = effects.pc;
-            state.issue(effects).map_err(|stop| (pc, stop))?;
+            let reaching = reach.filter(|_| index == 0).map(|reach| Arc::new(effects.reaching(reach)));
+            state.issue(reaching.unwrap_or_else(|| effects.clone())).map_err(|stop| (effects.pc, stop))?;
         }
         let cycles = state.restart_clock();
         let transition = Transition { to: self.intern(Arc::new(state)), cycles };
-        self.known.insert(cause, transition);
+        self.known.insert((cause, reach), transition);
         Ok(transition)
     }
 

@@ -11,8 +11,8 @@ use super::latency::{FLAG_OR_ADDRESS, JUMP};
 use crate::xe::{Outcome, each_lane};
 
 /// The in-order pipes, each with the most instructions that can be unfinished in it.
-const PIPES: [(Pipe, usize); 4] =
-    [(Pipe::Integer, 10), (Pipe::Float, 10), (Pipe::Long, 12), (Pipe::Math, 18)];
+const PIPES: [(Pipe, usize); 5] =
+    [(Pipe::Integer, 10), (Pipe::Float, 10), (Pipe::Long, 12), (Pipe::Math, 18), (Pipe::Scalar, 10)];
 /// The longest run of `dpas` instructions that can share the token of the last.
 const LONGEST_CHAIN: usize = 64;
 
