@@ -1,7 +1,8 @@
 """Intel's and Mesa's Xe2 code prints as in iga64, reassembles, and passes both checkers.
 
 The code is ocloc's for every OpenCL module of the corpus, and brw's for a tenth of the plain
-shaders. Intel's runtime must also load each of ocloc's zebins as we write it anew.
+shaders. Intel's runtime must also load each of ocloc's zebins as we write it anew, apart from
+those with images: without a GPU it refuses the originals of those too.
 """
 
 # example: xe_judge
@@ -23,7 +24,7 @@ def check(binaries: xe.Binaries) -> None:
             stem = Path(folder) / "code"
             xe.list_code(binary, stem)
             counts[vendor].append(xe.compare_listing(stem))
-            if vendor == "ocloc":
+            if vendor == "ocloc" and b"bindless" not in binary.read_bytes():
                 judge.run("zebin-load", stem.with_suffix(".zebin"))
         if findings := judge.run(xe.JUDGE, "check", binary):
             raise judge.Failure(findings[:600])

@@ -278,6 +278,30 @@ impl Access {
         if self.operation.is_quad() { self.vector.count_ones() } else { self.vector as u32 }
     }
 
+    /// The L1 and L3 policies as `iga64` spells them, or `None` if the operation cannot have these.
+    pub const fn cache_policy(self) -> Option<&'static str> {
+        let (loads, stores) = (self.operation.is_load(), self.operation.is_store());
+        Some(match self.cache {
+            0 => "",
+            _ if matches!(self.sfid, Sfid::Slm) => return None,
+            2 => ".uc.uc",
+            4 if loads => ".uc.ca",
+            5 if loads => ".uc.cc",
+            6 if loads => ".ca.uc",
+            8 if loads => ".ca.ca",
+            9 if loads => ".ca.cc",
+            10 if loads || stores => ".st.uc",
+            12 if loads => ".st.ca",
+            14 if loads => ".ri.ri",
+            4 => ".uc.wb",
+            6 if stores => ".wt.uc",
+            8 if stores => ".wt.wb",
+            12 if stores => ".st.wb",
+            14 if stores => ".wb.wb",
+            _ => return None,
+        })
+    }
+
     /// The x and y that [`Access::offset`] holds for a 2D block.
     pub const fn block_offset(self) -> [i32; 2] {
         const BITS: u32 = 10;

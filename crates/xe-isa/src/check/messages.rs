@@ -7,6 +7,7 @@ use crate::{Detail, Generation, Place, Reg, Send, Sfid};
 
 /// A thread's last message comes from this many registers at the top of the file.
 const END_OF_THREAD_REGISTERS: u32 = 16;
+const MAX_DATA_REGISTERS: u32 = 8;
 
 fn send(it: &Site) -> Send {
     let Detail::Send(send) = it.detail else { unreachable!("these rules are about sends") };
@@ -107,12 +108,32 @@ pub const RULES: &[Row] = &[
     rule(Vendor, "message-offset", "an immediate offset is a multiple of 4", |it| {
         is_access(it, |access| !access.operation.is_block_2d() && access.offset % 4 != 0)
     }),
-    rule(Vendor, "shared-float-atomic", "shared memory has no atomic float addition", |it| {
+    rule(
+        Vendor,
+        "shared-atomic",
+        "shared memory has no atomic float addition, and on 64 bits only compare-and-swap",
+        |it| {
+            is_access(it, |access| {
+                let is_lacking = match access.operation {
+                    Operation::AtomicCas => false,
+                    Operation::AtomicFAdd | Operation::AtomicFSub => true,
+                    operation => operation.is_atomic() && access.data_size == DataSize::D64,
+                };
+                access.sfid == Sfid::Slm && is_lacking
+            })
+        },
+    ),
+    rule(Vendor, "message-size", "a load or store moves at most 8 registers, a 2D block aside", |it| {
         is_access(it, |access| {
-            access.sfid == Sfid::Slm
-                && matches!(access.operation, Operation::AtomicFAdd | Operation::AtomicFSub)
+            !access.operation.is_block_2d() && access.data_len(it.exec_size) > MAX_DATA_REGISTERS
         })
     }),
+    rule(
+        Vendor,
+        "cache-policy",
+        "the cache policy is one that the operation has, and the default for shared memory",
+        |it| is_access(it, |access| access.cache_policy().is_none()),
+    ),
     rule(
         Vendor,
         "end-of-thread",

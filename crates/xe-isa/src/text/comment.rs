@@ -3,28 +3,6 @@
 use crate::message::{Access, Message, Operation, Surface};
 use crate::{Detail, Inst};
 
-/// The L1 and L3 policies that each value of a descriptor's cache field stands for.
-fn cache_policy(access: Access) -> &'static str {
-    match (access.cache, access.operation.is_load()) {
-        (0, _) => "",
-        (2, _) => ".uc.uc",
-        (4, true) => ".uc.ca",
-        (5, true) => ".uc.cc",
-        (6, true) => ".ca.uc",
-        (8, true) => ".ca.ca",
-        (9, true) => ".ca.cc",
-        (10, _) => ".st.uc",
-        (12, true) => ".st.ca",
-        (14, true) => ".ri.ri",
-        (4, false) => ".uc.wb",
-        (6, false) => ".wt.uc",
-        (8, false) => ".wt.wb",
-        (12, false) => ".st.wb",
-        (14, false) => ".wb.wb",
-        _ => ".?",
-    }
-}
-
 fn describe_access(access: Access) -> String {
     let Access {
         sfid, operation, address_size, data_size, vector, transposed, vnni, surface, offset, ..
@@ -56,7 +34,10 @@ fn describe_access(access: Access) -> String {
         (_, ..0) => format!("[A-0x{:X}]", offset.unsigned_abs()),
         _ => format!("[A+0x{offset:X}]"),
     };
-    format!("{operation}.{sfid}.{data_size}{shape}.{address_size}{}{surface}{offset}", cache_policy(access))
+    format!(
+        "{operation}.{sfid}.{data_size}{shape}.{address_size}{}{surface}{offset}",
+        access.cache_policy().unwrap_or(".?")
+    )
 }
 
 pub fn describe(message: Message) -> String {
