@@ -2,11 +2,11 @@
 //!
 //! The scalar registers hold, in order: the scratch descriptor, the uniform bank, two pairs for use within one
 //! operation, and the masks of waiting lanes. The vector registers hold the lane bank, then registers whose lanes
-//! keep spilled scalars, then one through which spilled vectors pass.
+//! keep spilled scalars, then two for scans, then one through which spilled vectors pass.
 
 use treepie_codegen::{Constraint, Counts, File, Op as Shared, Program, Reg};
 use treepie_gcn_isa::{Chip, Kernel, Operand, WAVE, register};
-use treepie_ir::{FloatMode, Function, Op};
+use treepie_ir::{Attr, FloatMode, Function, Op};
 use treepie_opt::Lowered;
 
 use crate::op::Kind;
@@ -67,6 +67,7 @@ pub struct Needs {
     most_masks: u32,
     variable_bytes: u32,
     stack_argument_bytes: u32,
+    scan_registers: u32,
 }
 
 impl Needs {
@@ -103,6 +104,9 @@ impl Needs {
             } else {
                 variable_offsets(function).1
             },
+            scan_registers: 2 * u32::from(
+                function.insts().any(|inst| matches!(function.attr(inst), Attr::Reduction { .. })),
+            ),
             stack_argument_bytes: 4 * words.saturating_sub(ARGUMENT_REGISTERS),
         })
     }
@@ -143,7 +147,7 @@ impl Needs {
     /// The size of the lane bank, given the demand after scalars have been spilled.
     pub fn vector_limit(&self, demand: Counts) -> Result<u32, Error> {
         let in_lanes = slots(demand, File::UniformSlot) + 2 * (self.most_masks - self.sure_masks());
-        let holders = in_lanes.div_ceil(WAVE as u32);
+        let holders = in_lanes.div_ceil(WAVE as u32) + self.scan_registers;
         let least = if self.is_kernel { LEAST_VECTORS } else { RESULT_REGISTERS };
         within("vector registers", holders + least + 1, self.most_vectors)?;
         let room = (self.most_vectors - holders).min(self.register_limit.max(least + 1));
@@ -191,7 +195,7 @@ pub struct Frame {
     pub vector_registers: u32,
     pub scalar_slots: u32,
     pub vector_slots: u32,
-    /// The size of the lane bank. The registers that keep scalars follow.
+    /// The size of the lane bank. The registers that are written whatever `exec` is follow.
     pub lane_bank: u32,
     pub holders: u32,
     /// A pair for use within one operation, and one that keeps a branch's lane mask.
@@ -220,7 +224,8 @@ impl Frame {
         let first_mask = temporary + RESERVED_SCALARS;
         let masks_in_registers = masks.min((needs.most_scalars - first_mask) / 2);
         let (scalar_slots, vector_slots) = (banks[File::UniformSlot], banks[File::LaneSlot]);
-        let holders = (scalar_slots + 2 * (masks - masks_in_registers)).div_ceil(WAVE as u32);
+        let holders =
+            (scalar_slots + 2 * (masks - masks_in_registers)).div_ceil(WAVE as u32) + needs.scan_registers;
         let lane_bank = end_of(File::Lane);
         let vector_registers = lane_bank + holders + u32::from(vector_slots > 0);
 
@@ -269,6 +274,10 @@ impl Frame {
     /// The vector register through which spilled values pass from slot to slot.
     pub fn staging(&self) -> Operand {
         Operand::Vector((self.lane_bank + self.holders) as u8)
+    }
+
+    pub fn wave_registers(&self) -> [Operand; 2] {
+        [2, 1].map(|back| Operand::Vector((self.lane_bank + self.holders - back) as u8))
     }
 
     /// The register and the lane of a scalar that is kept in lanes.

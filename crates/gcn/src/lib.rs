@@ -9,6 +9,7 @@ mod frame;
 mod hazards;
 mod lowering;
 mod op;
+mod pairs;
 mod select;
 
 use treepie_codegen::{self as codegen, Cfg, Counts, File, Layout, Liveness, Pressure, Program};
@@ -87,6 +88,8 @@ fn compile(
     check(&program, "selection")?;
     codegen::remove_dead_code(&mut program);
     check(&program, "dead code removal")?;
+    pairs::merge(&mut program);
+    check(&program, "pairing")?;
     codegen::isolate_vectors(&mut program);
     check(&program, "vector isolation")?;
 

@@ -3,14 +3,20 @@
 use std::ops::RangeInclusive;
 
 use treepie_gcn_isa::{Op as Machine, WAVE};
-use treepie_ir::{AtomicOp, Conversion, Format, Number, Op, Rounding, Space};
+use treepie_ir::{AtomicOp, Conversion, FloatMode, Format, Number, Op, Rounding, Space};
 use treepie_opt::Target;
 
 pub const SUBGROUP_SIZE: u32 = WAVE as u32;
 
-pub fn lowering() -> Target {
+/// `mode` is that of the function to be lowered.
+pub fn lowering(mode: FloatMode) -> Target {
+    let divides_doubles = mode.rounding == Rounding::NearestEven && !mode.flushes(64);
     Target {
-        native,
+        native: if divides_doubles {
+            |op, bits| native(op, bits) || matches!((op, bits), (Op::Fdiv | Op::Fsqrt, 64))
+        } else {
+            native
+        },
         converts: |conversion| converter(conversion).is_some(),
         has_atomic,
         max_components: 4,
@@ -40,9 +46,8 @@ fn native(op: Op, bits: u32) -> bool {
         Ieq | Ine => bits >= 32 || bits == 1,
         Shuffle | ReadFirst => bits >= 8,
         Iabs | ImulHigh | UmulHigh | Imin | Imax | Umin | Umax | IaddSat | IsubSat | UaddSat | UsubSat
-        | And | Or | Xor | Not | Rotl | Popcount | Clz | Ctz | BitReverse | NativeSin | NativeCos => {
-            bits == 32
-        }
+        | And | Or | Xor | Not | Rotl | Popcount | Clz | Ctz | BitReverse | NativeSin | NativeCos
+        | Reduce | InclusiveScan | ExclusiveScan => bits == 32,
         _ => false,
     }
 }

@@ -31,6 +31,10 @@ pub enum Kind {
     /// Leaves what a block branches on: a test as above in `scc`, or for `s_mov_b64` a lane mask. Its result only
     /// ties it to the branch.
     Decide,
+    /// Combines the first source over clusters of lanes, of the immediate's size. The second is the neutral value.
+    Reduce,
+    InclusiveScan,
+    ExclusiveScan,
     /// The address of a byte of the constants, or of the variables.
     Constants,
     Variables,
@@ -42,9 +46,30 @@ pub enum Kind {
     Return,
 }
 
-const KINDS: [Kind; 11] = {
+impl Kind {
+    pub fn is_scan(self) -> bool {
+        matches!(self, Self::Reduce | Self::InclusiveScan | Self::ExclusiveScan)
+    }
+}
+
+const KINDS: [Kind; 14] = {
     use Kind::*;
-    [Plain, WithExec, Unflushed, Carry, Choose, Decide, Constants, Variables, Stack, StackArgument, Return]
+    [
+        Plain,
+        WithExec,
+        Unflushed,
+        Carry,
+        Choose,
+        Decide,
+        Reduce,
+        InclusiveScan,
+        ExclusiveScan,
+        Constants,
+        Variables,
+        Stack,
+        StackArgument,
+        Return,
+    ]
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,7 +174,7 @@ impl Machine for Gcn {
                 "the operands have the table's sizes",
             );
         }
-        if unit == Unit::Vector {
+        if unit == Unit::Vector && !op.kind.is_scan() {
             let mut on_bus: Vec<_> = (inst.sources.iter().zip(info.sources))
                 .filter(|&(source, &ty)| is_scalar(source) || is_literal(source, ty))
                 .map(|(source, _)| (source.as_immediate(), program.values.parts(source).collect::<Vec<_>>()))

@@ -1,7 +1,7 @@
 //! Machine code with labels, and its translation to bytes.
 
 use treepie_gcn_isa::object::{Relocation, RelocationKind};
-use treepie_gcn_isa::{Encoding, Flags, Instruction, Op, Operand};
+use treepie_gcn_isa::{Encoding, Flags, Instruction, Op, Operand, Unit};
 use treepie_ir::{Location, Module, Space};
 use treepie_launch::LineTable;
 
@@ -133,9 +133,8 @@ impl Code {
         const MOST_RUN_IDLE: usize = 8;
         let is_harmless = |line: &Line| {
             let op = line.instruction.op;
-            let acts_without_lanes = op.has(Flags::BRANCHES | Flags::SCALAR_RESULT)
-                || matches!(op, Op::s_barrier | Op::buffer_wbinvl1_vol);
-            !acts_without_lanes && op.unit() != treepie_gcn_isa::Unit::ScalarMemory
+            let acts_without_lanes = op.has(Flags::BRANCHES | Flags::SCALAR_RESULT) || op == Op::s_barrier;
+            !acts_without_lanes && !matches!(op.unit(), Unit::ScalarMemory | Unit::VectorMemory)
         };
         for block in (0..self.blocks.len()).rev() {
             for at in (0..self.blocks[block].len()).rev() {
@@ -147,6 +146,23 @@ impl Code {
                 let mut between = self.blocks[block][at + 1..].iter().chain(later.iter().flatten());
                 if between.by_ref().take(most).all(is_harmless) && between.next().is_none() {
                     self.blocks[block].remove(at);
+                }
+            }
+        }
+    }
+
+    /// Drops a restoring of `exec` that the next instruction makes pointless.
+    pub fn drop_needless_restores(&mut self) {
+        let restores = |line: &Line| {
+            line.instruction.op == Op::s_mov_b64 && line.instruction.results[0] == Operand::EXEC
+        };
+        let mut is_pointless = false;
+        for block in self.blocks.iter_mut().rev() {
+            for at in (0..block.len()).rev() {
+                if is_pointless && restores(&block[at]) {
+                    block.remove(at);
+                } else {
+                    is_pointless = restores(&block[at]) || block[at].instruction.op == Op::s_endpgm;
                 }
             }
         }

@@ -4,6 +4,7 @@ mod code;
 mod control;
 mod copy;
 mod joins;
+mod scan;
 mod vcc;
 
 use smallvec::SmallVec;
@@ -66,6 +67,7 @@ pub fn emit(
     emitter.prologue();
     let blocks = (0..program.blocks.len()).map(|block| emitter.block(block)).collect();
     let mut code = Code { blocks, temporary: frame.temporary };
+    code.drop_needless_restores();
     code.drop_needless_branches();
     code
 }
@@ -174,6 +176,9 @@ impl Emitter<'_> {
                 self.decided = Some((self.operand(&inst.sources[0], Type::B64), self.lines.len()))
             }
             Kind::Decide => self.test(op.op, inst),
+            Kind::Reduce | Kind::InclusiveScan | Kind::ExclusiveScan => {
+                self.scan(op, result, [0, 1].map(|at| self.operand(&inst.sources[at], Type::B32)))
+            }
             Kind::Constants => self.segment_address(result, Space::Constant, op.immediate),
             Kind::Variables => self.segment_address(result, Space::Global, op.immediate),
             Kind::Stack => {
@@ -267,7 +272,12 @@ impl Emitter<'_> {
             }
         }
         let home = new.results[0];
-        if vcc::overwrites_vcc(inst) {
+        if op.op.has(Flags::READS_VCC) {
+            let mask = self.operand(&inst.sources[info.sources.len()], Type::Mask);
+            if mask != Operand::VCC {
+                self.push(s_mov_b64, &[Operand::VCC], &[mask]);
+            }
+        } else if vcc::overwrites_vcc(inst) {
             new.results[0] = Operand::VCC;
         }
         if outgrows_short_encoding(&new) {

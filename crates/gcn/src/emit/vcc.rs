@@ -4,7 +4,7 @@
 //! then stays unused.
 
 use treepie_codegen::{File, Inst, Op, Operand, Program, Value};
-use treepie_gcn_isa::Format;
+use treepie_gcn_isa::{Flags, Format};
 
 use crate::Gcn;
 use crate::op::is_literal;
@@ -12,9 +12,11 @@ use crate::op::is_literal;
 /// How many instructions after its definition a mask's uses are looked for.
 const REACH: usize = 24;
 
-/// A comparison with a literal can write nothing but `vcc`.
+/// A comparison with a literal can write nothing but `vcc`, and the last step of a division can read nothing else.
 pub fn overwrites_vcc(inst: &Inst<Gcn>) -> bool {
-    matches!(inst.op, Op::Machine(op) if op.op.format() == Format::Vopc && is_literal(&inst.sources[0], op.op.info().sources[0]))
+    let Op::Machine(Gcn { op, .. }) = inst.op else { return false };
+    op.has(Flags::READS_VCC)
+        || (op.format() == Format::Vopc && is_literal(&inst.sources[0], op.info().sources[0]))
 }
 
 /// For each value, whether it is the first part of a mask in `vcc`.

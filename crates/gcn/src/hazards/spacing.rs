@@ -12,13 +12,15 @@ use super::Tracker;
 enum Use {
     ByMemory,
     AsLaneNumber,
+    ByDivision,
     ByDpp,
     Overwriting,
     SettingMode,
 }
 
 /// The wait states from a vector operation to each use of a scalar result, and to DPP of a vector one.
-const AFTER_SCALAR_RESULT: [(Use, u8); 2] = [(Use::ByMemory, 5), (Use::AsLaneNumber, 4)];
+const AFTER_SCALAR_RESULT: [(Use, u8); 3] =
+    [(Use::ByMemory, 5), (Use::AsLaneNumber, 4), (Use::ByDivision, 4)];
 const AFTER_VECTOR_RESULT: u8 = 2;
 const AFTER_WIDE_STORE: u8 = 1;
 const AFTER_SETTING_MODE: u8 = 2;
@@ -64,6 +66,7 @@ impl Tracker for Spacing {
             Use::AsLaneNumber if matches!(op, Op::v_readlane_b32 | Op::v_writelane_b32) => {
                 instruction.registers(Slot::Source(1))
             }
+            Use::ByDivision if unit == Unit::Vector && op.has(Flags::READS_VCC) => instruction.reads(),
             Use::ByDpp if instruction.encoding == Encoding::Dpp => instruction.reads(),
             Use::Overwriting if unit == Unit::Vector => writes,
             Use::SettingMode if sets_mode => RegisterSet::SCALARS,

@@ -136,10 +136,7 @@ impl Selector<'_> {
         match op {
             Op::Not if x.1 => Some(x.0.words.into()),
             Op::Not => {
-                let is_comparison = !args[0].is_constant()
-                    && self.uses[args[0].index()] == 1
-                    && self.first_in_block <= Some(args[0]);
-                let inverse = is_comparison.then(|| self.compare(args[0], true)).flatten();
+                let inverse = self.is_absorbable(args[0]).then(|| self.compare(args[0], true)).flatten();
                 Some(inverse.unwrap_or_else(|| self.scalar_into(s_not_b64, File::Flag, &[x.0])))
             }
             Op::Select => {

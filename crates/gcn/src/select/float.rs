@@ -1,9 +1,9 @@
 //! Float arithmetic and conversions, with negation, absolute value and saturation as modifiers.
 
 use smallvec::SmallVec;
+use treepie_gcn_isa::Field;
 use treepie_gcn_isa::Op::{self as Machine, *};
-use treepie_gcn_isa::{Encoding, Field, part};
-use treepie_ir::{Attr, Flags, Op, Value};
+use treepie_ir::{Attr, Flags, Format, Op, Value};
 
 use super::widths::Width;
 use super::{Selector, Source, Word, Words};
@@ -12,7 +12,7 @@ use crate::lowering::converter;
 use crate::op::Kind;
 
 /// The instructions for 16, 32 and 64 bits.
-fn instructions(op: Op) -> Option<[Machine; 3]> {
+pub fn instructions(op: Op) -> Option<[Machine; 3]> {
     Some(match op {
         Op::Fadd => [v_add_f16, v_add_f32, v_add_f64],
         Op::Fmul => [v_mul_f16, v_mul_f32, v_mul_f64],
@@ -29,6 +29,13 @@ fn instructions(op: Op) -> Option<[Machine; 3]> {
         Op::NativeRsqrt => [v_rsq_f16, v_rsq_f32, v_rsq_f64],
         _ => return None,
     })
+}
+
+/// The exponent of a float that is a power of two, if that is an inline constant and the float is none.
+fn large_power_of_two(source: Source) -> Option<u32> {
+    let bits = source.words[0].immediate().filter(|_| source.uses_bus() && !source.negate)?;
+    let power = (bits >> Format::F32.mantissa_bits()).wrapping_sub(Format::F32.bias() as u32);
+    (bits.trailing_zeros() >= Format::F32.mantissa_bits() && !Source::from(power).uses_bus()).then_some(power)
 }
 
 impl Selector<'_> {
@@ -51,6 +58,17 @@ impl Selector<'_> {
             args[..float_count].iter().map(|&arg| self.float_source(arg)).collect();
         let machine = match op {
             Op::Fneg | Op::Fabs => return Some(self.change_sign(self.float_source(inst), bits)),
+            Op::Fdiv if bits == 64 => return Some(self.divide(sources[0], sources[1])),
+            Op::Fsqrt if bits == 64 => return Some(self.root(sources[0])),
+            // A modifier rules a literal out, but a small exponent needs none.
+            Op::Fmul
+                if bits == 32
+                    && (sources[0].abs || sources[0].negate)
+                    && let Some(power) = large_power_of_two(sources[1]) =>
+            {
+                sources[1] = power.into();
+                v_ldexp_f32
+            }
             Op::Fsat if self.can_saturate(args[0]) => return self.float(args[0], true),
             Op::Fsat => {
                 sources.push(sources[0]);
@@ -112,7 +130,7 @@ impl Selector<'_> {
     }
 
     /// The words of a float with its modifiers applied, which changes no other bit.
-    fn change_sign(&mut self, source: Source, bits: u32) -> Words {
+    pub(super) fn change_sign(&mut self, source: Source, bits: u32) -> Words {
         let (mut words, sign): (Words, u32) =
             (source.words[..bits.div_ceil(32) as usize].into(), 1 << ((bits - 1) % 32));
         let top = words.len() - 1;
@@ -139,24 +157,11 @@ impl Selector<'_> {
         if flushes && conversion.to.format().and(conversion.from.format()).is_some() {
             op.kind = Kind::Unflushed;
         }
-        match op.op {
-            v_cvt_f32_u32 | v_cvt_f32_i32 | v_cvt_f32_ubyte0 => {
-                if let Some((word, byte)) = self.unsigned_byte(arg) {
-                    (op.op, source) = (
-                        [v_cvt_f32_ubyte0, v_cvt_f32_ubyte1, v_cvt_f32_ubyte2, v_cvt_f32_ubyte3][byte],
-                        word.into(),
-                    );
-                }
-            }
-            v_cvt_f32_f16 => {
-                if let (word, 16) = self.place_of(arg, 16) {
-                    op = Gcn { encoding: Encoding::Sdwa, ..op }
-                        .with(Field::Source0Part, part::WORD_1)
-                        .with(Field::ResultPart, part::DWORD);
-                    source = word.into();
-                }
-            }
-            _ => {}
+        if let (v_cvt_f32_u32 | v_cvt_f32_i32 | v_cvt_f32_ubyte0, Some((word, byte))) =
+            (op.op, self.unsigned_byte(arg))
+        {
+            (op.op, source) =
+                ([v_cvt_f32_ubyte0, v_cvt_f32_ubyte1, v_cvt_f32_ubyte2, v_cvt_f32_ubyte3][byte], word.into());
         }
         let result = self.vector(op, &[source]);
         Some(self.cleared(op.op, result))

@@ -15,7 +15,7 @@ const FAST_PRODUCT_BITS: u32 = 24;
 const FIELD_WIDTH_SHIFT: u32 = 16;
 
 /// The scalar and the vector instruction for an opcode.
-fn instructions(op: Op) -> Option<(Machine, Machine)> {
+pub fn instructions(op: Op) -> Option<(Machine, Machine)> {
     Some(match op {
         Op::Iadd => (s_add_i32, v_add_u32),
         Op::Isub => (s_sub_i32, v_sub_u32),
@@ -86,6 +86,13 @@ impl Selector<'_> {
             (Op::UmulHigh, Some(false)) => self.vector_word(v_mul_hi_u32_u24, &[x, y]),
             _ => self.vector_word(vector, &if is_shift { [y, x] } else { [x, y] }),
         };
+        match (op, y.immediate()) {
+            (Op::Ushr | Op::Ishr, Some(offset)) => {
+                self.note_part(result, x, offset, 32 - offset, op == Op::Ishr)
+            }
+            (Op::And, Some(ones @ (0xff | 0xffff))) => self.note_part(result, x, 0, ones.count_ones(), false),
+            _ => {}
+        }
         self.narrowed(result, width)
     }
 
@@ -122,6 +129,7 @@ impl Selector<'_> {
                 &[x, Word::Immediate(offset | bits << FIELD_WIDTH_SHIFT)],
             ),
         };
+        self.note_part(result, x, offset, bits, signed);
         self.narrowed(result, if signed { Width::signed(bits) } else { Width::unsigned(bits) })
     }
 
@@ -219,6 +227,17 @@ impl Selector<'_> {
         }) {
             let (word, offset) = self.place_of(inner, bits.trailing_ones());
             return (offset > 0).then(|| self.field(word, offset, bits.trailing_ones(), false));
+        }
+        if let Some(word) = (outer == Op::Or).then(|| self.joined_halves(inner, other)).flatten() {
+            return Some(word);
+        }
+        // The bits that an extension would clear are shifted out.
+        if let (Op::Shl, Some([narrow]), Some(amount)) =
+            (outer, self.function.operands_of(inner, Op::Zext), constant)
+            && self.bits(narrow) > 1
+            && self.bits(narrow) + amount % 32 >= 32
+        {
+            return Some(self.binary(outer, self.word(narrow), last));
         }
         if let Some((op, words)) = self.special_form(outer, inner, other).filter(|(_, words)| pays(words)) {
             return Some(self.vector_word(op, &words));

@@ -9,11 +9,13 @@
 
 mod boolean;
 mod calls;
+mod double;
 mod float;
 mod integer;
 mod launch;
 mod memory;
 mod operands;
+mod packed;
 mod placement;
 mod subgroup;
 mod wide;
@@ -79,6 +81,7 @@ pub fn select(
         results: vec![Words::new(); function.inst_count()],
         widths: FxHashMap::default(),
         made: FxHashMap::default(),
+        parts: FxHashMap::default(),
         carriers: FxHashMap::default(),
         entry: launch::Entry::default(),
         returns: Vec::new(),
@@ -129,6 +132,8 @@ struct Selector<'a> {
     widths: FxHashMap<Value, widths::Width>,
     /// With the position in the block at which each was last used.
     made: FxHashMap<Made, (Words, usize)>,
+    /// The registers of this block that are a byte or half of another: that one, the SDWA part, and whether it is signed.
+    parts: FxHashMap<Word, (Word, u32, bool)>,
     /// The 0 or 1 in which each divergent boolean phi arrived.
     carriers: FxHashMap<ir::Value, Word>,
     entry: launch::Entry,
@@ -153,6 +158,7 @@ impl codegen::Selector for Walk<'_> {
 
     fn begin_block(&mut self, _: u32) {
         self.selector.made.clear();
+        self.selector.parts.clear();
         self.selector.first_in_block = None;
     }
 
@@ -224,6 +230,7 @@ impl Selector<'_> {
             Load | Store | Atomic | CompareSwap => self.access(inst),
             Fence | Barrier => self.synchronise(inst),
             Ballot | ReadFirst | Shuffle => self.subgroup(inst),
+            Reduce | InclusiveScan | ExclusiveScan => self.scan(inst),
             _ if !op.is_alu() || ty.is_vector() => None,
             Mov => Some(self.words(args[0])),
             Zext | Sext | Trunc | High | Pack => Some(self.resize(inst)),
@@ -270,9 +277,13 @@ impl Selector<'_> {
 
     /// The operands of `value`, if it is an `op` that only its one user needs, in this block.
     fn absorb<const N: usize>(&self, value: ir::Value, op: ir::Op) -> Option<[ir::Value; N]> {
-        let operands = self.function.operands_of(value, op)?;
-        (self.uses[value.index()] == 1 && self.first_in_block.is_some_and(|first| first <= value))
-            .then_some(operands)
+        self.function.operands_of(value, op).filter(|_| self.is_absorbable(value))
+    }
+
+    fn is_absorbable(&self, value: ir::Value) -> bool {
+        !value.is_constant()
+            && self.uses[value.index()] == 1
+            && self.first_in_block.is_some_and(|first| first <= value)
     }
 
     fn push(&mut self, op: Gcn, results: &[Operand], sources: &[Operand]) {

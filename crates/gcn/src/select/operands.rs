@@ -5,7 +5,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use treepie_codegen::{File, Inst, Operand, Value};
-use treepie_gcn_isa::{self as isa, Condition, Encoding, Field, Flags, Format, GFX900, Op, Type};
+use treepie_gcn_isa::{self as isa, Condition, Encoding, Field, Flags, Format, GFX900, Op, Type, part};
 
 use super::{Made, Selector, Word, Words, ZERO};
 use crate::Gcn;
@@ -55,7 +55,11 @@ impl Source {
         Some((bits & !sign_if(self.abs) ^ sign_if(self.negate)) & treepie_ir::mask(width))
     }
 
+    /// Chips differ on what an inline float gives the upper half of a packed operand, so only zero counts there.
     fn inline(&self, ty: Type) -> Option<u64> {
+        if ty == Type::F16x2 {
+            return self.constant(ty).filter(|&bits| bits == 0);
+        }
         self.constant(ty).filter(|&bits| {
             isa::Operand::constant(bits, ty).is_some_and(|inline| !inline.uses_constant_bus())
         })
@@ -159,6 +163,62 @@ impl Selector<'_> {
         self.vector(op, &sources)[0]
     }
 
+    /// Notes that `result` is `bits` bits of `whole` from `offset` on, if SDWA can select those.
+    pub(super) fn note_part(&mut self, result: Word, whole: Word, offset: u32, bits: u32, signed: bool) {
+        if whole.is_vector() && matches!(bits, 8 | 16) && offset.is_multiple_of(bits) {
+            let first = if bits == 8 { part::BYTE_0 } else { part::WORD_0 };
+            self.parts.insert(result, (whole, first + offset / bits, signed));
+        }
+    }
+
+    /// Lets an operation take bytes and halves straight from the words that they are part of.
+    fn with_parts(&self, mut op: Gcn, sources: &mut [Source]) -> Gcn {
+        let info = op.op.info();
+        let part_of = |source: &Source, ty: Type| {
+            self.parts.get(&source.words[0]).copied().filter(|&(.., signed)| !signed || !ty.is_float())
+        };
+        let has_part = sources.iter().zip(info.sources).any(|(source, &ty)| part_of(source, ty).is_some());
+        if has_part && op.op.has(Flags::SELECTS_HALVES) {
+            for (at, (source, &ty)) in sources.iter_mut().zip(info.sources).enumerate() {
+                if let Some(&(whole, part::WORD_1, _)) =
+                    self.parts.get(&source.words[0]).filter(|_| ty.is_16_bit())
+                {
+                    (source.words[0], op) =
+                        (whole, op.with(Field::OpSel, op.modifiers.get(Field::OpSel) | 1 << at));
+                }
+            }
+        }
+        // SDWA holds no literal, and its carries and masks can be nowhere but in `vcc`.
+        let is_small = |(source, &ty): (&Source, &Type)| {
+            ty != Type::Mask
+                && (source.constant(ty).is_none() || source.inline(ty).is_some_and(|bits| bits <= 64))
+        };
+        if !has_part
+            || !op.can_be_short()
+            || info.results.len() > 1
+            || op.op.has(Flags::SCALAR_RESULT)
+            || !sources.iter().zip(info.sources).all(is_small)
+            || !op.op.encodings().any(|encoding| encoding == Encoding::Sdwa)
+        {
+            return op;
+        }
+        op.encoding = Encoding::Sdwa;
+        if info.format != Format::Vopc {
+            op = op.with(Field::ResultPart, part::DWORD);
+        }
+        for (at, (source, field)) in
+            sources.iter_mut().zip([Field::Source0Part, Field::Source1Part]).enumerate()
+        {
+            let (whole, part, signed) =
+                part_of(source, info.sources[at]).unwrap_or((source.words[0], part::DWORD, false));
+            op = op
+                .with(field, part)
+                .with(Field::SignExtend, op.modifiers.get(Field::SignExtend) | u32::from(signed) << at);
+            source.words[0] = whole;
+        }
+        op
+    }
+
     /// A vector operation. Gives the words of all its results.
     pub(super) fn vector(&mut self, op: impl Into<Gcn>, sources: &[Source]) -> Words {
         let (mut op, mut sources): (Gcn, SmallVec<[Source; 3]>) = (op.into(), sources.into());
@@ -169,6 +229,7 @@ impl Selector<'_> {
             std::mem::swap(first, second);
             op = other;
         }
+        op = self.with_parts(op, &mut sources);
         let info = op.op.info();
         let modified = sources
             .iter()

@@ -3,7 +3,7 @@
 use treepie_gcn::Compiled;
 use treepie_gcn_isa::object::Setting;
 use treepie_gcn_isa::{self as isa, CodeObject};
-use treepie_ir::{Module, Segments};
+use treepie_ir::{FunctionId, Module, Segments};
 use treepie_opt::Optimiser;
 
 use super::{Failures, Machine, Packed, from_back_end};
@@ -17,7 +17,7 @@ pub struct Gcn;
 
 impl Machine for Gcn {
     fn lowering(&self, _: &Options) -> treepie_opt::Target {
-        treepie_gcn::lowering()
+        treepie_gcn::lowering(Default::default())
     }
 
     fn compile(&self, module: Module, options: &Options, failures: &mut Failures) -> Result<Packed> {
@@ -27,10 +27,11 @@ impl Machine for Gcn {
             register_limit: options.max_registers,
             keep_machine_ir: options.listing == Some(Listing::MachineIr),
         };
-        let (optimiser, target) = (Optimiser::new(&module, options.optimizer()), treepie_gcn::lowering());
+        let optimiser = Optimiser::new(&module, options.optimizer());
+        let target = |function: FunctionId| treepie_gcn::lowering(module[function].float_mode);
         let segments = Segments::new(&module);
         let (mut functions, kernels) = super::compile_each(&module, options, failures, |kernel| {
-            let lowered = optimiser.lower(kernel, &target).map_err(from_optimizer)?;
+            let lowered = optimiser.lower(kernel, &target(kernel.function)).map_err(from_optimizer)?;
             let Compiled { function, instructions, machine_ir } =
                 treepie_gcn::compile_kernel(&module, &segments, &kernel.signature, &lowered, &settings)
                     .map_err(from_back_end)?;
@@ -38,7 +39,7 @@ impl Machine for Gcn {
             Ok((function, Kernel { instructions, listing: machine_ir, ..figures }))
         })?;
         for &export in &module.exports {
-            let lowered = optimiser.lower_function(export, &target).map_err(from_optimizer);
+            let lowered = optimiser.lower_function(export, &target(export)).map_err(from_optimizer);
             let compile = |lowered| {
                 treepie_gcn::compile_function(&module, &segments, &lowered, &settings).map_err(from_back_end)
             };
