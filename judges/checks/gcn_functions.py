@@ -29,7 +29,7 @@ MODES = {
     "rtn": "downward",
 }
 MOST_MEAN_RATIO = 0.4
-LLC = "llc-23", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900"
+LLC = "llc-23", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-amdhsa-code-object-version=5"
 WORDS = 40
 ITEMS = 64
 
@@ -61,7 +61,9 @@ def conversions(folder: Path) -> None:
             names.append(name)
             own += f"function {symbol}(%x: {given}) -> {result} {{\n"
             own += f"%r = convert({name}) %x\nreturn %r\n}}\nexport {symbol}\n"
-            theirs += f"define {their_result} {symbol}({their_given} %x) {{\n%r = call {their_result} "
+            theirs += (
+                f"define {their_result} {symbol}({their_given} %x) {{\n%r = call {their_result} "
+            )
             theirs += f'@llvm.convert.{intrinsic}({their_given} %x, metadata !"{long}"{rest})\n'
             theirs += f"ret {their_result} %r\n}}\n"
     (folder / "theirs.ll").write_text(theirs)
@@ -78,7 +80,9 @@ def conversions(folder: Path) -> None:
 def calls(folder: Path) -> None:
     """The callee takes arguments on the stack, keeps a private array, and writes through a pointer."""
     words = range(WORDS)
-    stores = "".join(f"store(private align=4 displacement={4 * i}) %array, 0, %a{i}\n" for i in words)
+    stores = "".join(
+        f"store(private align=4 displacement={4 * i}) %array, 0, %a{i}\n" for i in words
+    )
     callee = f"""function @pick(%to: b32, %d: b64, {", ".join(f"%a{i}: b32" for i in words)}) -> b64 {{
         variable &array size={4 * WORDS} align=4
         %array = variable_address(&array)
@@ -114,7 +118,9 @@ def calls(folder: Path) -> None:
     judge.run(*gcn.MC, "-filetype=obj", folder / "f.s", "-o", folder / "assembled.o")
     expected = [i + 100 * (i % WORDS) + (i if i < 9 else math.sqrt(i)) for i in range(ITEMS)]
     for callee_object in "direct.o", "assembled.o":
-        judge.run("ld.lld-23", "-shared", folder / "k.o", folder / callee_object, "-o", folder / "k")
+        judge.run(
+            "ld.lld-23", "-shared", folder / "k.o", folder / callee_object, "-o", folder / "k"
+        )
         launch = "--global", str(ITEMS), "--local", str(ITEMS), "--arg", f"out:f64:{ITEMS}"
         printed = judge.run(judge.TREEPIE, "run", folder / "k", *launch)
         found = [float(number) for number in re.findall(r"[\d.]+", printed)][-ITEMS:]

@@ -20,7 +20,9 @@ def check(module: Path) -> None:
         binary = Path(folder) / "ours"
         command = judge.TREEPIE, "compile", module, "-t", "gfx900", "--validate", "--keep-going"
         done = subprocess.run([*command, "-o", binary], capture_output=True, text=True)
-        refusals = [line for line in done.stderr.splitlines() if line.startswith(("error", "treepie"))]
+        refusals = [
+            line for line in done.stderr.splitlines() if line.startswith(("error", "treepie"))
+        ]
         if done.returncode and not (refusals and all("image" in line for line in refusals)):
             raise judge.Failure(done.stderr[:600])
         if binary.exists():

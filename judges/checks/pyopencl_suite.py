@@ -22,8 +22,15 @@ def tests() -> Path:
         with tempfile.TemporaryDirectory() as name:
             sources, lists = Path(name) / "sources.list", Path(name) / "lists"
             lists.mkdir()
-            sources.write_text(re.sub(r"(?m)^deb ", "deb-src ", Path("/etc/apt/sources.list").read_text()))
-            apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={sources}", f"-oDir::State::Lists={lists}"]
+            sources.write_text(
+                re.sub(r"(?m)^deb ", "deb-src ", Path("/etc/apt/sources.list").read_text())
+            )
+            apt = [
+                "apt-get",
+                "-qq",
+                f"-oDir::Etc::SourceList={sources}",
+                f"-oDir::State::Lists={lists}",
+            ]
             subprocess.run([*apt, "update"], check=True)
             subprocess.run([*apt, "source", "--tar-only", "pyopencl"], cwd=name, check=True)
             with tarfile.open(next(Path(name).glob("*.orig.tar.*z"))) as archive:

@@ -27,6 +27,8 @@ const SLACK: u32 = 2;
 const USUAL_GROUP_ITEMS: u32 = 256;
 /// The vector registers below which more waves gain little.
 const COMFORTABLE_VECTORS: u32 = 48;
+/// The vector registers that LLVM sets aside in a kernel for a function that it cannot see.
+const FUNCTION_VECTORS: u32 = 32;
 /// The offsets that a scratch access holds.
 pub const SCRATCH_REACH: u32 = 1 << 12;
 /// How many words a function takes and gives in vector registers. The work-item's ids come in the next.
@@ -61,6 +63,7 @@ pub struct Needs {
     chip: &'static Chip,
     is_kernel: bool,
     most_scalars: u32,
+    least_vectors: u32,
     most_vectors: u32,
     register_limit: u32,
     /// At least the masks of waiting lanes that exist at once.
@@ -91,12 +94,18 @@ impl Needs {
         });
         let words: u32 =
             function.parameters().map(|parameter| function.ty(parameter).bits().div_ceil(32)).sum();
+        let result_words = function.results.iter().map(|ty| ty.bits().div_ceil(32)).sum();
         Ok(Self {
             chip,
             is_kernel: kernel.is_some(),
             most_scalars: if kernel.is_some() { register::NUMBERED } else { register::RETURN_ADDRESS }.into(),
+            least_vectors: LEAST_VECTORS.max(words.min(ARGUMENT_REGISTERS)).max(result_words),
             most_vectors: chip.vector_registers_for(items),
-            register_limit: options.register_limit.unwrap_or(u32::MAX),
+            register_limit: options.register_limit.unwrap_or(u32::MAX).min(if kernel.is_some() {
+                u32::MAX
+            } else {
+                FUNCTION_VECTORS
+            }),
             // Lanes wait at a scope's end, and at the second arm of an `if`.
             most_masks: 2 * depths.max().unwrap_or(0),
             variable_bytes: if kernel.is_some() {
@@ -128,8 +137,8 @@ impl Needs {
     /// The demand that scheduling may cause: what costs no wave that matters.
     pub fn schedule_limits(&self, demand: Counts) -> Counts {
         let mut limits = Counts::UNLIMITED;
-        let comfortable = if self.is_kernel { COMFORTABLE_VECTORS } else { RESULT_REGISTERS };
-        let vectors = self.same_occupancy((demand[File::Lane] + SLACK).max(comfortable));
+
+        let vectors = self.same_occupancy((demand[File::Lane] + SLACK).max(COMFORTABLE_VECTORS));
         limits[File::Lane] = vectors.min(self.most_vectors).min(self.register_limit).saturating_sub(SLACK);
         limits[File::Uniform] = self.scalar_limit() - SLACK;
         limits
@@ -148,9 +157,10 @@ impl Needs {
     pub fn vector_limit(&self, demand: Counts) -> Result<u32, Error> {
         let in_lanes = slots(demand, File::UniformSlot) + 2 * (self.most_masks - self.sure_masks());
         let holders = in_lanes.div_ceil(WAVE as u32) + self.scan_registers;
-        let least = if self.is_kernel { LEAST_VECTORS } else { RESULT_REGISTERS };
-        within("vector registers", holders + least + 1, self.most_vectors)?;
-        let room = (self.most_vectors - holders).min(self.register_limit.max(least + 1));
+
+        within("vector registers", holders + self.least_vectors + 1, self.most_vectors)?;
+        let room =
+            self.most_vectors.min(self.register_limit).saturating_sub(holders).max(self.least_vectors + 1);
         Ok(if demand[File::Lane] <= room { room } else { room - 1 })
     }
 

@@ -50,7 +50,7 @@ impl Selector<'_> {
             } else {
                 self.words(value)
             };
-            words.extend(own.into_iter().map(|word| Word::Register(self.in_file(word, File::Lane, false))));
+            words.extend(own.into_iter().map(|word| Word::Register(self.in_file(word, File::Lane))));
         }
         self.returns.push((self.program.blocks.len() - 1, words));
     }

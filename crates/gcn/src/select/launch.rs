@@ -131,7 +131,7 @@ impl Selector<'_> {
                     let (size, id) = (self.local_size(kernel, axis), self.local_id(kernel, axis));
                     item = self.vector_word(v_mad_u32_u24, &[item, size, id]);
                 }
-                let item = Word::Register(self.in_file(item, File::Uniform, false));
+                let item = Word::Register(self.in_file(item, File::Uniform));
                 self.binary_immediate(Op::Ushr, item, WAVE.ilog2())
             }
             _ => return None,

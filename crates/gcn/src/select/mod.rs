@@ -110,8 +110,8 @@ pub fn select(
 /// Something that is made once in a block and used again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Made {
-    /// A word in a file, and its position in a pair.
-    Copy(Word, File, bool),
+    /// A word in a file, with its neighbour and position if it is part of a vector.
+    Copy(Word, File, Option<(Word, usize)>),
     /// A 64-bit base plus an offset.
     Address([Word; 3]),
     Segment(ir::Space, u32),
@@ -195,7 +195,7 @@ impl codegen::Selector for Walk<'_> {
         } else {
             this.words(value)[part]
         };
-        if word.immediate().is_some() { word.into() } else { this.in_file(word, file, false).into() }
+        if word.immediate().is_some() { word.into() } else { this.in_file(word, file).into() }
     }
 
     fn define_phi(&mut self, phi: ir::Value, carrier: Operand) {

@@ -100,9 +100,12 @@ fn exchanged(op: Gcn) -> Option<Gcn> {
 
 impl Selector<'_> {
     /// A word in a register of `file`. One that goes from a vector to a scalar register must be uniform.
-    ///
-    /// The upper word of a pair gets copies of its own, so that pairs can stay in their places.
-    pub(super) fn in_file(&mut self, word: Word, file: File, is_upper: bool) -> Value {
+    pub(super) fn in_file(&mut self, word: Word, file: File) -> Value {
+        self.beside(word, file, None)
+    }
+
+    /// A part of a vector gets a copy for each neighbour and position, so that vectors can stay in their places.
+    fn beside(&mut self, word: Word, file: File, neighbour: Option<(Word, usize)>) -> Value {
         let copy = |this: &mut Self| {
             let result = this.add(file, 1);
             match word.is_vector() {
@@ -113,7 +116,7 @@ impl Selector<'_> {
         };
         let placed = match word {
             Word::Register(value) if value.file() == file => word,
-            _ => self.cached(Made::Copy(word, file, is_upper), copy)[0],
+            _ => self.cached(Made::Copy(word, file, neighbour), copy)[0],
         };
         let Word::Register(value) = placed else { unreachable!("a copy is in a register") };
         value
@@ -121,8 +124,9 @@ impl Selector<'_> {
 
     /// Words side by side in registers of `file`.
     pub(super) fn registers(&mut self, words: &[Word], file: File) -> Operand {
+        let neighbour = |at: usize| words.get(at ^ 1).map(|&other| (other, at));
         let parts: SmallVec<[Value; 4]> =
-            words.iter().enumerate().map(|(at, &word)| self.in_file(word, file, at % 2 == 1)).collect();
+            (0..words.len()).map(|at| self.beside(words[at], file, neighbour(at))).collect();
         self.program.values.vector(&parts).aligned(alignment(file, words.len()))
     }
 

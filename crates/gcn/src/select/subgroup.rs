@@ -53,7 +53,7 @@ impl Selector<'_> {
         let moved = |&word: &Word| {
             let result = match lane {
                 _ if !word.is_vector() || !self.divergence.is_divergent(args[0]) => word,
-                None => Word::Register(self.in_file(word, File::Uniform, false)),
+                None => Word::Register(self.in_file(word, File::Uniform)),
                 Some(Word::Immediate(lane)) => {
                     self.vector_word(v_readlane_b32, &[word, Word::Immediate(lane % WAVE as u32)])
                 }
