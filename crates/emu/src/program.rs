@@ -41,13 +41,6 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Option<&dyn Kernel> {
         self.kernels.iter().map(Box::as_ref).find(|kernel| kernel.signature().name == name)
     }
-
-    /// Takes the program's data out of `memory` again.
-    pub fn unload(&self, memory: &mut Memory) {
-        for buffer in &self.data {
-            memory.free(buffer.address());
-        }
-    }
 }
 
 /// Why a container cannot run.

@@ -16,12 +16,12 @@ use crate::{Access, FaultKind, NearBuffer, Space};
 /// The alignment of the host bytes: that of OpenCL's largest type, `long16`.
 const HOST_ALIGNMENT: usize = 128;
 
-/// Host bytes, freed when the last buffer over them goes.
-pub(crate) struct Storage {
+/// Zeroed host bytes, freed when the last handle to their buffer goes.
+struct Storage {
     start: NonNull<u8>,
-    size: usize,
-    /// The allocation that holds the bytes, unless they are borrowed from the caller.
-    allocation: Option<(NonNull<u8>, Layout)>,
+    /// The allocation that holds the bytes.
+    base: NonNull<u8>,
+    layout: Layout,
 }
 
 // SAFETY: the bytes are plain data, reached only through raw pointers; see the head of this file.
@@ -30,35 +30,23 @@ unsafe impl Send for Storage {}
 unsafe impl Sync for Storage {}
 
 impl Storage {
-    /// `None` if the host has not that much memory.
-    pub(crate) fn zeroed(size: u64) -> Option<Self> {
+    /// The start is `skew` more than a multiple of `HOST_ALIGNMENT`.
+    fn zeroed(size: u64, skew: usize) -> Option<Self> {
         let size = usize::try_from(size).ok()?;
         // Aligning by hand lets the allocator hand out untouched pages instead of clearing them.
         let layout = Layout::array::<u8>(size.checked_add(HOST_ALIGNMENT)?).ok()?;
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         // SAFETY: the allocation has `HOST_ALIGNMENT` bytes to spare.
-        let start = unsafe { base.add(base.addr().get().wrapping_neg() % HOST_ALIGNMENT) };
-        Some(Self { start, size, allocation: Some((base, layout)) })
-    }
-
-    /// # Safety
-    /// The bytes must stay valid for reads and writes for as long as the storage lives.
-    pub(crate) unsafe fn borrowed(start: NonNull<u8>, size: usize) -> Self {
-        Self { start, size, allocation: None }
-    }
-
-    pub(crate) fn host_address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
+        let start = unsafe { base.add(skew.wrapping_sub(base.addr().get()) % HOST_ALIGNMENT) };
+        Some(Self { start, base, layout })
     }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some((base, layout)) = self.allocation {
-            // SAFETY: `zeroed` made this allocation with this layout.
-            unsafe { alloc::dealloc(base.as_ptr(), layout) }
-        }
+        // SAFETY: `zeroed` made this allocation with this layout.
+        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
     }
 }
 
@@ -71,41 +59,27 @@ pub struct Buffer {
     address: u64,
     size: u64,
     writable: bool,
-    /// The host byte behind `address`. It and the `size` after it lie inside `storage`.
+    /// The host byte behind `address`. It and the `size` after it lie inside the storage.
     host: NonNull<u8>,
-    storage: Arc<Storage>,
+    _storage: Arc<Storage>,
 }
 
-// SAFETY: `host` points into `storage`, which is `Send` and `Sync`.
+// SAFETY: `host` points into the storage, which is `Send` and `Sync`.
 unsafe impl Send for Buffer {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    pub(crate) fn new(name: &str, address: u64, storage: Storage) -> Self {
-        let (host, size) = (storage.start, storage.size as u64);
-        Self { name: name.into(), address, size, writable: true, host, storage: Arc::new(storage) }
-    }
-
-    /// A part of these bytes under another name and address. `None` if it is not inside.
-    pub(crate) fn part(&self, name: &str, address: u64, offset: u64, size: u64) -> Option<Self> {
-        let host = self.locate(self.address.checked_add(offset)?, size)?;
-        Some(Self {
-            name: name.into(),
-            address,
-            size,
-            host,
-            writable: self.writable,
-            storage: self.storage.clone(),
-        })
+    /// A zeroed buffer. `None` if the host has not that much memory.
+    pub(crate) fn new(name: &str, address: u64, size: u64) -> Option<Self> {
+        // The host's bytes are as aligned as the device's, wherever the buffer is placed.
+        let storage = Storage::zeroed(size, address as usize % HOST_ALIGNMENT)?;
+        let host = storage.start;
+        Some(Self { name: name.into(), address, size, writable: true, host, _storage: Arc::new(storage) })
     }
 
     pub(crate) fn forbid_writes(&mut self) {
         self.writable = false;
-    }
-
-    pub(crate) fn rename(&mut self, name: &str) {
-        self.name = name.into();
     }
 
     pub fn name(&self) -> &str {
@@ -120,11 +94,6 @@ impl Buffer {
     #[inline]
     pub fn size(&self) -> u64 {
         self.size
-    }
-
-    /// The first byte as the host sees it, for mapping. Valid while any handle lives.
-    pub fn host_pointer(&self) -> *mut u8 {
-        self.host.as_ptr()
     }
 
     /// Whether the `size` bytes from `address` are all inside.
@@ -161,8 +130,8 @@ impl Buffer {
     #[inline]
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
         let host = self.reach(Access::Read, address, bytes.len() as u64)?;
-        // SAFETY: `reach` checked the range. The two may overlap when the host's bytes are borrowed.
-        unsafe { ptr::copy(host, bytes.as_mut_ptr(), bytes.len()) };
+        // SAFETY: `reach` checked the range, and no slice can lie in a buffer.
+        unsafe { ptr::copy_nonoverlapping(host, bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
     }
 
@@ -170,7 +139,7 @@ impl Buffer {
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
         let host = self.reach(Access::Write, address, bytes.len() as u64)?;
         // SAFETY: as in `read`.
-        unsafe { ptr::copy(bytes.as_ptr(), host, bytes.len()) };
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), host, bytes.len()) };
         Ok(())
     }
 
@@ -182,14 +151,28 @@ impl Buffer {
         bytes
     }
 
+    /// Makes `bytes` equal to the start of the buffer. Pages that are equal already are not written.
+    pub fn copy_changes(&self, bytes: &mut [u8]) -> Result<(), FaultKind> {
+        const PAGE: usize = 4096;
+        let mut held = [0; PAGE];
+        for (page, address) in bytes.chunks_mut(PAGE).zip((self.address..).step_by(PAGE)) {
+            let held = &mut held[..page.len()];
+            self.read(address, held)?;
+            if page != held {
+                page.copy_from_slice(held);
+            }
+        }
+        Ok(())
+    }
+
     /// Atomically replaces the integer of `size` bytes (1, 2, 4 or 8) at `address` by `change` of it,
     /// truncated. Returns the old value. `change` may run more than once.
     pub fn update(&self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
         let host = self.reach(Access::Atomic, address, size.into())?;
-        let aligned = address.is_multiple_of(size.into()) && host.addr().is_multiple_of(size as usize);
+        let aligned = address.is_multiple_of(size.into());
         macro_rules! update {
             ($atomic:ty) => {{
-                // SAFETY: the bytes are inside the buffer and aligned.
+                // SAFETY: the bytes are inside the buffer, and as aligned as their address.
                 let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
                 let (Ok(old) | Err(old)) = cell
                     .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |old| Some(change(old.into()) as _));

@@ -1,10 +1,8 @@
 //! Device memory: a table of buffers at 64-bit virtual addresses.
 
 use std::fmt;
-use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::buffer::Storage;
 use crate::{Access, Buffer, FaultKind, Space};
 
 /// The addresses that are handed out unasked. They need more than 32 bits, and lie below those of
@@ -18,7 +16,7 @@ const GUARD: u64 = 1 << 26;
 pub struct Memory {
     /// Disjoint, in order of address.
     buffers: Vec<Buffer>,
-    /// How far into `AUTOMATIC` allocation has come. Freed addresses are reused as late as possible.
+    /// How far into `AUTOMATIC` allocation has come.
     cursor: u64,
     /// What kernels have printed and nobody has taken yet. Clones share it.
     printed: Arc<Mutex<String>>,
@@ -35,10 +33,6 @@ pub enum MemoryError {
         address: u64,
         size: u64,
     },
-    OutsideParent {
-        offset: u64,
-        size: u64,
-    },
 }
 
 impl fmt::Display for MemoryError {
@@ -47,9 +41,6 @@ impl fmt::Display for MemoryError {
             Self::OutOfMemory { size } => write!(f, "no memory for a buffer of {size} bytes"),
             Self::AddressTaken { address, size } => {
                 write!(f, "the {size} bytes at {address:#x} are not free")
-            }
-            Self::OutsideParent { offset, size } => {
-                write!(f, "the buffer has no {size} bytes at offset {offset}")
             }
         }
     }
@@ -77,44 +68,7 @@ impl Memory {
 
     /// Adds a zeroed buffer at a chosen address.
     pub fn allocate_at(&mut self, name: &str, address: u64, size: u64) -> Result<Buffer, MemoryError> {
-        let storage = Storage::zeroed(size).ok_or(MemoryError::OutOfMemory { size })?;
-        self.insert(Buffer::new(name, address, storage))
-    }
-
-    /// Adds a zeroed buffer whose device address is its host address: shared virtual memory.
-    pub fn allocate_shared_virtual(&mut self, name: &str, size: u64) -> Result<Buffer, MemoryError> {
-        let storage = Storage::zeroed(size).ok_or(MemoryError::OutOfMemory { size })?;
-        self.insert(Buffer::new(name, storage.host_address(), storage))
-    }
-
-    /// Adds a buffer over the caller's own bytes.
-    ///
-    /// # Safety
-    /// The bytes must stay valid for reads and writes for as long as a handle to the buffer lives.
-    #[allow(unsafe_code)]
-    pub unsafe fn borrow_host(
-        &mut self,
-        name: &str,
-        host: NonNull<u8>,
-        size: usize,
-    ) -> Result<Buffer, MemoryError> {
-        let address = self.choose_address(size as u64)?;
-        // SAFETY: the caller's promise.
-        self.insert(Buffer::new(name, address, unsafe { Storage::borrowed(host, size) }))
-    }
-
-    /// Adds a buffer over a part of `parent`. It has addresses of its own, and so its own bounds.
-    pub fn sub_buffer(
-        &mut self,
-        name: &str,
-        parent: &Buffer,
-        offset: u64,
-        size: u64,
-    ) -> Result<Buffer, MemoryError> {
-        let address = self.choose_address(size)?;
-        self.insert(
-            parent.part(name, address, offset, size).ok_or(MemoryError::OutsideParent { offset, size })?,
-        )
+        self.insert(Buffer::new(name, address, size).ok_or(MemoryError::OutOfMemory { size })?)
     }
 
     /// Adds a buffer that another table made, at the same address.
@@ -127,22 +81,10 @@ impl Memory {
         Ok(buffer)
     }
 
-    /// Takes the buffer that starts at `address` out of the table.
-    pub fn free(&mut self, address: u64) -> Option<Buffer> {
-        self.position(address).map(|index| self.buffers.remove(index))
-    }
-
     /// Makes writes through this table to the buffer at `address` fault. Earlier handles can still write.
     pub fn make_read_only(&mut self, address: u64) {
-        if let Some(index) = self.position(address) {
+        if let Ok(index) = self.buffers.binary_search_by_key(&address, Buffer::address) {
             self.buffers[index].forbid_writes();
-        }
-    }
-
-    /// Changes what faults call the buffer at `address`.
-    pub fn rename(&mut self, address: u64, name: &str) {
-        if let Some(index) = self.position(address) {
-            self.buffers[index].rename(name);
         }
     }
 
@@ -202,10 +144,6 @@ impl Memory {
         self.buffers.partition_point(|buffer| buffer.address() <= address)
     }
 
-    fn position(&self, address: u64) -> Option<usize> {
-        self.buffers.binary_search_by_key(&address, Buffer::address).ok()
-    }
-
     fn is_free(&self, address: u64, size: u64) -> bool {
         address.checked_add(size).is_some_and(|end| {
             let before = self.buffers[..self.count_up_to(end - 1)].last();
@@ -214,18 +152,12 @@ impl Memory {
     }
 
     fn choose_address(&mut self, size: u64) -> Result<u64, MemoryError> {
-        let room = AUTOMATIC.end - AUTOMATIC.start;
-        if size < room {
-            let span = size.next_multiple_of(GUARD) + 2 * GUARD;
-            for _ in 0..room / span {
-                if self.cursor + span > room {
-                    self.cursor = 0;
-                }
-                let start = AUTOMATIC.start + self.cursor;
-                self.cursor += span;
-                if self.is_free(start, span) {
-                    return Ok(start + GUARD);
-                }
+        let span = size.checked_next_multiple_of(GUARD).and_then(|size| size.checked_add(2 * GUARD));
+        while let Some(span) = span.filter(|&span| span <= AUTOMATIC.end - AUTOMATIC.start - self.cursor) {
+            let start = AUTOMATIC.start + self.cursor;
+            self.cursor += span;
+            if self.is_free(start, span) {
+                return Ok(start + GUARD);
             }
         }
         Err(MemoryError::OutOfMemory { size })
@@ -242,6 +174,10 @@ mod tests {
         let table = memory.allocate_at("table", (1 << 32) - 4, 8).unwrap();
         memory.write((1 << 32) - 2, &[1, 2, 3, 4]).unwrap();
         assert_eq!(table.to_vec(), [0, 0, 1, 2, 3, 4, 0, 0]);
+        assert_eq!(memory.update(1 << 32, 4, &|old| old), Ok(0x0403));
+        let mut copy = [9; 8];
+        table.copy_changes(&mut copy).unwrap();
+        assert_eq!(table.to_vec(), copy);
         assert!(memory.allocate_at("overlap", 1 << 32, 1).is_err());
         assert!(memory.allocate_at("wraps", u64::MAX, 2).is_err());
     }
@@ -255,17 +191,6 @@ mod tests {
         assert_eq!(message(start + 14), "read of 4 bytes at offset 14 of `a`, which has 16 bytes");
         assert_eq!(message(start - 4), "read of 4 bytes at offset -4 of `a`, which has 16 bytes");
         assert_eq!(message(0), "read of 4 bytes at 0x0 in global memory, outside every buffer");
-    }
-
-    #[test]
-    fn a_sub_buffer_shares_bytes_but_not_bounds() {
-        let mut memory = Memory::new();
-        let parent = memory.allocate_from("parent", &[1, 2, 3, 4]).unwrap();
-        let part = memory.sub_buffer("part", &parent, 1, 2).unwrap();
-        memory.write(part.address(), &[8, 9]).unwrap();
-        assert_eq!(parent.to_vec(), [1, 8, 9, 4]);
-        assert!(memory.write(part.address() + 2, &[0]).is_err());
-        assert!(memory.sub_buffer("long", &parent, 3, 2).is_err());
     }
 
     #[test]

@@ -240,11 +240,8 @@ impl<'a> Launch<'a> {
             printed.push_str(&memory.take_printed());
         }
         for (buffer, bytes) in results {
-            let result = buffer.to_vec();
             // Memory that the kernel left alone is not written, so it need not even be writable.
-            if result != bytes {
-                bytes.copy_from_slice(&result);
-            }
+            buffer.copy_changes(bytes).map_err(Error::request)?;
         }
         let device::Counters { executed_instructions, estimated_cycles, .. } = outcome.map_err(explain)?;
         Ok(Counters { executed_instructions, estimated_cycles })
