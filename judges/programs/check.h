@@ -1,5 +1,5 @@
 // CHECK for OpenCL C, whose kernel takes `verdict` first, and for GLSL.
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #define CHECK(holds) (atomic_inc(verdict), atomic_max(verdict + 1, (holds) ? 0u : __LINE__))
 #else
 layout(binding = 0) buffer Verdict { uint checks; uint failed_line; };

@@ -11,6 +11,7 @@ mod binary;
 mod capabilities;
 mod error;
 mod grammar;
+mod imports;
 mod literal;
 mod options;
 mod reader;

@@ -9,6 +9,7 @@ use treepie_structure::{Block, Graph, Plan};
 
 use crate::binary::{Binary, Id, Inst, number};
 use crate::error::{Error, Result, bail, ensure};
+use crate::imports;
 use crate::types::{Scalar, Types};
 
 bitflags::bitflags! {
@@ -16,7 +17,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct Uses: u8 {
         const LOADED = 1;
-        /// Stored to whole, by one instruction.
+        /// Stored to whole: by one instruction, or always with the same constant.
         const STORED = 2;
         /// Stored to in any other way.
         const CHANGED = 4;
@@ -244,7 +245,7 @@ impl<'a> Survey<'a> {
                     );
                 }
                 if !matches!(inst.op(), Op::Return | Op::Line | Op::NoLine | Op::LifetimeStop) {
-                    outline.ends_in_call = inst.op() == Op::FunctionCall && blocks.len() == 1;
+                    outline.ends_in_call = outline.calls.last() == Some(&inst.at) && blocks.len() == 1;
                 }
             }
         }
@@ -275,7 +276,10 @@ impl<'a> Survey<'a> {
         match op {
             Op::Load => &[Uses::LOADED],
             Op::Store => match self.usages.get_mut(subject as usize) {
-                Some(usage) if !usage.uses.contains(Uses::STORED) => {
+                Some(usage)
+                    if !usage.uses.contains(Uses::STORED)
+                        || (usage.detail == inst.arg(1) && self.binary.is_global(usage.detail)) =>
+                {
                     usage.detail = inst.arg(1);
                     &[Uses::STORED]
                 }
@@ -299,7 +303,7 @@ impl<'a> Survey<'a> {
                 outline.measures_any_buffer |= !self.binary.is_global(subject);
                 &[Uses::MEASURED]
             }
-            Op::FunctionCall => {
+            Op::FunctionCall if imports::atomic(self.binary, subject).is_none() => {
                 outline.calls.push(inst.at);
                 &[]
             }

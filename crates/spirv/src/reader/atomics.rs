@@ -2,7 +2,9 @@
 
 use smallvec::smallvec;
 use spirv::{MemorySemantics as Semantics, Op, Scope};
-use treepie_ir::{self as ir, Access, AtomicOp, Attr, Fence, MemoryScope, Order, SpaceSet, Type, Value};
+use treepie_ir::{
+    self as ir, Access, AtomicOp, Attr, Fence, Format, MemoryScope, Order, SpaceSet, Type, Value,
+};
 
 use super::pointer::Root;
 use super::{Parts, Pointer, Reader};
@@ -96,21 +98,31 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The pointer of an atomic instruction, and how it accesses a scalar of type `ty`.
-    fn atomic_access(&mut self, inst: Inst, ty: Type) -> Result<(Pointer, Access)> {
-        let pointer = self.pointer(inst.arg(0))?;
+    /// The order and the scope that an atomic instruction names.
+    fn atomic_ordering(&mut self, inst: Inst) -> Result<(Semantics, MemoryScope)> {
+        Ok((self.semantics(inst.arg(2))?, self.memory_scope(inst.arg(1))?))
+    }
+
+    /// The place of an atomic scalar of type `ty`.
+    fn atomic_access(
+        &mut self,
+        pointer: Id,
+        ty: Type,
+        (semantics, scope): (Semantics, MemoryScope),
+    ) -> Result<(Pointer, Access)> {
+        let pointer = self.pointer(pointer)?;
         ensure!(
             matches!(pointer.root, Root::Memory(_) | Root::Buffer),
             "this memory cannot be accessed atomically"
         );
-        let (scope, semantics) = (self.memory_scope(inst.arg(1))?, self.semantics(inst.arg(2))?);
         let access = self.access_aligned(&pointer, ty.bytes(), semantics.contains(Semantics::VOLATILE));
         Ok((pointer, Access { order: order(semantics), scope, invariant: false, ..access }))
     }
 
     pub(super) fn atomic_store(&mut self, inst: Inst) -> Result<()> {
         let value = if inst.op() == Op::AtomicStore { self.integer(inst.arg(3))? } else { self.b.u32(0) };
-        let (pointer, access) = self.atomic_access(inst, self.b.ty(value))?;
+        let ordering = self.atomic_ordering(inst)?;
+        let (pointer, access) = self.atomic_access(inst.arg(0), self.b.ty(value), ordering)?;
         let order = if access.order.releases() { Order::Release } else { Order::Relaxed };
         self.store_run(&pointer, &[value], Access { order, ..access })
     }
@@ -122,34 +134,58 @@ impl Reader<'_> {
     }
 
     pub(super) fn atomic(&mut self, inst: Inst, result: Ty) -> Result<Parts> {
+        let ordering = self.atomic_ordering(inst)?;
+        let operands = match inst.op() {
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => [0, 5, 4],
+            _ => [0, 3, 3],
+        };
+        self.perform_atomic(inst.op(), result, operands.map(|at| inst.arg(at)), ordering)
+    }
+
+    /// A call of an atomic function of OpenCL C 1.2, which are all relaxed.
+    pub(super) fn imported_atomic(&mut self, op: Op, call: Inst, result: Ty) -> Result<Parts> {
+        self.perform_atomic(
+            op,
+            result,
+            [1, 2, 3].map(|at| call.arg(at)),
+            (Semantics::RELAXED, MemoryScope::Device),
+        )
+    }
+
+    /// Only a comparing exchange has a `replacement`, and its `operand` is what it expects.
+    fn perform_atomic(
+        &mut self,
+        op: Op,
+        result: Ty,
+        [pointer, operand, replacement]: [Id; 3],
+        ordering: (Semantics, MemoryScope),
+    ) -> Result<Parts> {
         let ty = match self.types[result].scalar {
-            Some(Scalar::Bool) if inst.op() == Op::AtomicFlagTestAndSet => Type::B32,
-            Some(
-                scalar @ (Scalar::Int(16..)
-                | Scalar::Float(ir::Format::F16 | ir::Format::F32 | ir::Format::F64)),
-            ) => scalar.ty(),
+            Some(Scalar::Bool) if op == Op::AtomicFlagTestAndSet => Type::B32,
+            Some(scalar @ (Scalar::Int(16..) | Scalar::Float(Format::F16 | Format::F32 | Format::F64))) => {
+                scalar.ty()
+            }
             _ => bail!("atomics of this type are not supported"),
         };
-        let (pointer, access) = self.atomic_access(inst, ty)?;
-        if inst.op() == Op::AtomicLoad {
+        let (pointer, access) = self.atomic_access(pointer, ty, ordering)?;
+        if op == Op::AtomicLoad {
             let order = if access.order.acquires() { Order::Acquire } else { Order::Relaxed };
             return self.load_run(&pointer, ty, Access { order, ..access });
         }
         Self::check_writable(&pointer)?;
-        if matches!(inst.op(), Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak) {
-            let (value, expected) =
-                (self.atomic_operand(inst.arg(4), ty)?, self.atomic_operand(inst.arg(5), ty)?);
-            return self.guarded(&pointer, ty, access, |reader, at| {
-                smallvec![reader.b.compare_swap(at, expected, value, access)]
-            });
-        }
-        let value = match inst.op() {
+        let value = match op {
             Op::AtomicIIncrement | Op::AtomicFlagTestAndSet => self.b.int(ty, 1),
             Op::AtomicIDecrement => self.b.int(ty, u64::MAX),
-            Op::AtomicISub => self.atomic_operand(inst.arg(3), ty).map(|value| self.b.ineg(value))?,
-            _ => self.atomic_operand(inst.arg(3), ty)?,
+            Op::AtomicISub => self.atomic_operand(operand, ty).map(|value| self.b.ineg(value))?,
+            _ => self.atomic_operand(operand, ty)?,
         };
-        let op = match inst.op() {
+        if matches!(op, Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak) {
+            let replacement = self.atomic_operand(replacement, ty)?;
+            return self.guarded(&pointer, ty, access, |reader, at| {
+                smallvec![reader.b.compare_swap(at, value, replacement, access)]
+            });
+        }
+        let update = match op {
             Op::AtomicExchange | Op::AtomicFlagTestAndSet => AtomicOp::Exchange,
             Op::AtomicSMin => AtomicOp::Imin,
             Op::AtomicSMax => AtomicOp::Imax,
@@ -163,9 +199,10 @@ impl Reader<'_> {
             Op::AtomicFMaxEXT => AtomicOp::Fmax,
             _ => AtomicOp::Add,
         };
-        let old = self
-            .guarded(&pointer, ty, access, |reader, at| smallvec![reader.b.atomic(op, at, value, access)])?;
-        Ok(if inst.op() == Op::AtomicFlagTestAndSet {
+        let old = self.guarded(&pointer, ty, access, |reader, at| {
+            smallvec![reader.b.atomic(update, at, value, access)]
+        })?;
+        Ok(if op == Op::AtomicFlagTestAndSet {
             smallvec![self.b.alu_imm(ir::Op::Ine, old[0], 0)]
         } else {
             old

@@ -20,6 +20,11 @@ enum Ending {
     TailCall(Vec<Item>),
 }
 
+/// The translator from LLVM joins a file's name to the folder that it was compiled in, often `.`.
+fn file_name(text: Inst) -> String {
+    string(text.operands).trim_start_matches("./").into()
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn begin_function(&mut self, name: String, parameters: &[Type], results: &[Type]) {
         let b = self.new_builder(name, parameters, results);
@@ -84,8 +89,9 @@ impl<'a> Reader<'a> {
             let place = self.module.place(self.b.location);
             error.with(|report| {
                 report.function = Some(self.function_name(outline.id));
-                report.source =
-                    place.map(|place| (self.module.files[place.file as usize].clone(), place.line));
+                report.source = place
+                    .map(|place| (self.module.files[place.file as usize].clone(), place.line))
+                    .or_else(|| self.first_line(outline.id));
             })
         })
     }
@@ -212,6 +218,24 @@ impl<'a> Reader<'a> {
         Ok(self.b.call(callee, &arguments, &function.results))
     }
 
+    /// Where a kernel stands. An entry point may be a wrapper without lines, around a function of the same name.
+    pub(super) fn kernel_line(&self, entry: Id) -> Option<(String, u32)> {
+        self.first_line(entry)
+            .or_else(|| self.first_line(self.find_in(entry, |inst| inst.op() == Op::FunctionCall)?.arg(0)))
+    }
+
+    fn find_in(&self, function: Id, wanted: impl Fn(&Inst) -> bool) -> Option<Inst<'a>> {
+        let binary = self.binary;
+        let body = std::iter::successors(binary.definition(function), |inst| binary.inst(inst.end).ok());
+        body.take_while(|inst| inst.op() != Op::FunctionEnd).find(wanted)
+    }
+
+    /// The first file and line that a function names.
+    fn first_line(&self, function: Id) -> Option<(String, u32)> {
+        let line = self.find_in(function, |inst| inst.op() == Op::Line && inst.arg(1) != 0)?;
+        Some((file_name(self.binary.definition(line.arg(0))?), line.arg(1)))
+    }
+
     /// Gives what follows a place in the file that the string `file` names.
     pub(super) fn set_line(&mut self, file: Id, line: u32, column: u32) {
         let Some(name) = self.binary.definition(file).filter(|inst| inst.op() == Op::String && line != 0)
@@ -221,7 +245,7 @@ impl<'a> Reader<'a> {
         };
         let files = &mut self.module.files;
         let file = *self.files.entry(file).or_insert_with(|| {
-            files.push(string(name.operands));
+            files.push(file_name(name));
             files.len() as u32 - 1
         });
         self.b.location = self.module.add_location(SourcePlace { file, line, column });

@@ -8,6 +8,7 @@ use super::{Parts, Reader};
 use crate::binary::Inst;
 use crate::error::{Result, bail};
 use crate::grammar::microscaling;
+use crate::imports;
 use crate::types::Ty;
 
 impl<'a> Reader<'a> {
@@ -77,7 +78,10 @@ impl<'a> Reader<'a> {
                 self.load(pointer, ty, manner)
             }
             Phi => self.phi(inst, ty),
-            FunctionCall => self.call(inst),
+            FunctionCall => match imports::atomic(self.binary, inst.arg(0)) {
+                Some(op) => self.imported_atomic(op, inst, ty),
+                None => self.call(inst),
+            },
             ExtInst => self.extended(inst, ty),
             Undef => self.undefined(ty),
 

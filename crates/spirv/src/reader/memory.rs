@@ -4,6 +4,7 @@ use spirv::{MemoryAccess, Scope};
 use treepie_ir::{self as ir, Access, Address, LocalId, Space, Type, Value};
 
 use super::pointer::{Root, common_power};
+use super::values::Body;
 use super::{Parts, Pointer, Reader};
 use crate::binary::Id;
 use crate::error::{Result, bail, ensure};
@@ -11,6 +12,8 @@ use crate::types::{Run, Storage, Ty};
 
 /// A larger null is stored by a loop.
 const MAX_UNROLLED_NULL: u32 = 256;
+/// How long the value of a local is known if the first block gives it its only one. Such a local is never written.
+const ALWAYS: u32 = u32::MAX;
 
 /// An instruction's memory operands.
 #[derive(Clone, Copy, Default)]
@@ -279,15 +282,17 @@ impl Reader<'_> {
         }
     }
 
+    /// With `set_once`, every store to the local is this one or stores the same constant.
     fn set(&mut self, local: LocalId, value: Value, set_once: bool) {
-        self.remember(local, value, if set_once { self.body.until } else { self.clock });
-        let is_always_known = set_once
-            && self.clock == self.body.start
-            && self.body.until == self.body.end
-            && !self.body.is_prologue;
-        if !is_always_known {
-            self.b.set(local, value);
+        let Body { start, end, until, is_prologue, .. } = self.body;
+        if self.body.known.get(local.index()).is_some_and(|&(_, until)| until == ALWAYS) {
+            return;
         }
+        if set_once && self.clock == start && until == end && !is_prologue {
+            return self.remember(local, value, ALWAYS);
+        }
+        self.remember(local, value, if set_once { until } else { self.clock });
+        self.b.set(local, value);
     }
 
     fn remember(&mut self, local: LocalId, value: Value, until: u32) {

@@ -106,7 +106,10 @@ pub(crate) fn read(binary: &Binary, options: &Options) -> Result<Reading> {
         let before = (reader.built.clone(), reader.module.functions.len(), reader.module.globals.len());
         if let Err(error) = reader.kernel(entry) {
             let error: Error = binary.locate(error, entry.at);
-            refused.push(error.with(|report| report.kernel = Some(entry.name.clone())));
+            refused.push(error.with(|report| {
+                report.kernel = Some(entry.name.clone());
+                report.source = report.source.take().or_else(|| reader.kernel_line(entry.function));
+            }));
             reader.built = before.0;
             reader.module.functions.truncate(before.1);
             reader.module.globals.truncate(before.2);

@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
                 return None;
             }
             (Some(&initialiser), false) => initialiser,
-            (None, true) => usage.detail,
+            (initialiser, true) if initialiser.is_none_or(|&first| first == usage.detail) => usage.detail,
             _ => return None,
         };
         let constant = self.binary.definition(content)?;
