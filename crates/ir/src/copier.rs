@@ -1,7 +1,7 @@
 //! Copies instructions from a function into a builder: the way every pass changes a function.
 
 use crate::rules::MAX_PATTERN_DEPTH;
-use crate::{Attr, Builder, Function, Label, LocalId, Op, Type, Value, Values, VariableId};
+use crate::{Attr, Builder, Function, Label, LocalId, Location, Op, Type, Value, Values, VariableId};
 
 /// Remembers what each value and scope of `from` has become. An instruction may be copied more than once, as
 /// unrolling does; its latest copy counts.
@@ -9,6 +9,8 @@ pub struct Copier<'a> {
     pub from: &'a Function,
     /// Says that a simplifying builder wrote `from`. The rules are then tried only near what has changed.
     pub is_simplified: bool,
+    /// Given to the copies of instructions that have no location.
+    pub default_location: Location,
     values: Vec<Copied>,
     constants: Vec<Option<Value>>,
     labels: Vec<Label>,
@@ -30,6 +32,7 @@ impl<'a> Copier<'a> {
         let mut copier = Self {
             from,
             is_simplified: false,
+            default_location: Location::default(),
             values: vec![Copied { value: Value::ENTRY, reach: MAX_PATTERN_DEPTH }; from.inst_count()],
             constants: vec![None; from.constants().len()],
             labels: vec![exit; from.inst_count()],
@@ -111,6 +114,11 @@ impl<'a> Copier<'a> {
         }
     }
 
+    #[inline]
+    fn location(&self, own: Location) -> Location {
+        if own == Location::default() { self.default_location } else { own }
+    }
+
     /// Copies one instruction of the body. A marker or call also sets its phis.
     pub fn copy(&mut self, b: &mut Builder, inst: Value) {
         let (old, operands) = (self.from[inst], self.from.args(inst));
@@ -124,7 +132,7 @@ impl<'a> Copier<'a> {
             reach = if operand.is_constant() { reach } else { reach.max(self.values[operand.index()].reach) };
         }
         let (args, attr, next) = (&mut args[..operands.len()], self.attr(b, inst), Value::at(b.inst_count()));
-        b.location = old.location;
+        b.location = self.location(old.location);
         let value = match reach {
             0 if old.op.is_pure() => b.unsimplified(old.op, old.flags, old.ty, attr, args),
             _ => b.inst(old.op, old.flags, old.ty, attr, args),
@@ -137,7 +145,7 @@ impl<'a> Copier<'a> {
     /// Copies one instruction with the given operands, which are values of `b`.
     pub fn copy_with(&mut self, b: &mut Builder, inst: Value, args: &[Value]) {
         let old = self.from[inst];
-        b.location = old.location;
+        b.location = self.location(old.location);
         match (old.op, self.attr(b, inst)) {
             (Op::Phi | Op::Nop | Op::Entry, _) => {}
             (Op::Block, _) => self.set_label(inst, b.begin_block()),

@@ -7,7 +7,7 @@ use treepie_ir::{Attr, Function, FunctionId, Kernel, Module};
 use treepie_launch::Signature;
 
 use crate::analysis::unit::Unit;
-use crate::pipeline::{Context, FINISH, LOWER, OPTIMISE, PASSES, Step, TIDY};
+use crate::pipeline::{Context, FINISH, LOWER, OPTIMISE, PASSES, STAGES, Step, TIDY};
 use crate::{Error, Target};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -132,32 +132,39 @@ pub fn lower(module: &Module, kernel: &Kernel, target: &Target, options: Options
     Optimiser::new(module, options).lower(kernel, target)
 }
 
-/// The passes that [`run_passes`] knows, each with what it does.
+/// The names that [`run_passes`] knows, each with what it does.
 pub fn pass_names() -> impl Iterator<Item = (&'static str, &'static str)> {
-    PASSES.iter().map(|pass| (pass.name, pass.summary))
+    let stages = STAGES.iter().map(|&(name, summary, _)| (name, summary));
+    PASSES.iter().map(|pass| (pass.name, pass.summary)).chain(stages)
 }
 
-/// Runs the named passes in order on every function, and then drops dead code.
+/// Runs the named passes in order on every function, and then drops dead code. A name may also be that of a stage
+/// of the pipeline, which only kernels go through.
 pub fn run_passes(
     module: &mut Module,
     names: &[&str],
     target: &Target,
     options: Options,
 ) -> Result<(), Error> {
-    let find = |&name: &&str| {
-        let pass = PASSES.iter().find(|pass| pass.name == name);
-        pass.ok_or_else(|| Error::Unsupported(format!("there is no pass `{name}`")))
-    };
-    let passes = names.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+    if let Some(name) = names.iter().find(|&&name| pass_names().all(|(known, _)| known != name)) {
+        return Err(Error::Unsupported(format!("there is no pass `{name}`")));
+    }
     let optimiser = Optimiser::new(module, options);
     let rewritten = |id: FunctionId| {
         let kernel = module.kernels.iter().find(|kernel| kernel.function == id);
         let context = optimiser.context(kernel.map(|kernel| &kernel.signature), Some(target));
-        if names.contains(&"inline") {
+        if names.iter().any(|name| ["inline", "optimise"].contains(name)) {
             optimiser.prepare_callees(id)?;
         }
         let mut unit = optimiser.run(&context, id, &[])?;
-        passes.iter().try_for_each(|pass| context.run_pass(&mut unit, pass).map(drop))?;
+        for &name in names {
+            for pass in PASSES.iter().filter(|pass| pass.name == name) {
+                context.run_pass(&mut unit, pass)?;
+            }
+            for (_, _, parts) in STAGES.iter().filter(|stage| stage.0 == name && kernel.is_some()) {
+                parts.iter().try_for_each(|steps| context.run(&mut unit, steps))?;
+            }
+        }
         context.run(&mut unit, TIDY)?;
         Ok(unit.function)
     };

@@ -9,7 +9,7 @@ use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
 use crate::lower::{atomics, fuse, layout, legalise, memory};
 use crate::passes::{assume, bounds, flatten, forward, if_convert, induction, inline, motion, promote};
-use crate::passes::{reassociate, rotate, spaces, specialise, thread, unroll};
+use crate::passes::{offsets, reassociate, rotate, spaces, specialise, thread, unroll};
 use crate::rewriter::Rewriter;
 use crate::{Error, Optimiser, Target};
 
@@ -41,6 +41,7 @@ passes! {
     IF_CONVERT "if-convert" if_convert::run, "Turns short branches into selects";
     UNROLL "unroll" unroll::run, "Unrolls loops that run a known number of times";
     FORWARD "forward" forward::run, "Replaces loads of what is already at hand";
+    OFFSETS "offsets" offsets::run, "Computes an index as an earlier one plus a constant";
     BOUNDS "bounds" bounds::run, "Folds and narrows integer arithmetic by its ranges";
     ROTATE "rotate" rotate::run, "Moves loops' tests to their bottom";
     ASSUME "assume" assume::run, "Folds tests that an earlier branch has decided";
@@ -72,6 +73,7 @@ pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];
 /// What a kernel goes through next, when no more of its indices will become known.
 pub const FINISH: &[Step] = &[
     Once(PROMOTE_INDEXED),
+    Once(OFFSETS),
     Once(FORWARD),
     Once(BOUNDS),
     Once(ROTATE),
@@ -90,6 +92,14 @@ pub const LOWER: &[Step] = &[
     Repeat(&[LEGALISE], 32),
     Once(HOIST),
     Once(SINK),
+];
+
+pub const TIDY: &[Step] = &[Once(COMPACT)];
+
+/// The stretches of the pipeline that can be run by name, each with what it does.
+pub const STAGES: [(&str, &str, &[&[Step]]); 2] = [
+    ("optimise", "Runs every pass that knows no machine", &[OPTIMISE, FINISH]),
+    ("lower", "Runs every pass that fits an optimised kernel to the target", &[LOWER]),
 ];
 
 /// What a pass knows besides its function.
@@ -168,5 +178,3 @@ fn simplify(unit: &Unit, _: &Context) -> Outcome {
 fn compact(unit: &Unit, _: &Context) -> Outcome {
     Ok(unit.has_dead_code().then(|| Rewriter::verbatim(unit).replace(|_, _| None)))
 }
-
-pub const TIDY: &[Step] = &[Once(COMPACT)];

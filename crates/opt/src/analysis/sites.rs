@@ -7,8 +7,10 @@ use treepie_ir::{Access, Attr, Builder, Flags, Op, Space, Value, mask, sign_exte
 
 use super::unit::Unit;
 
-/// How many instructions of an address are looked through.
-const MAX_STEPS: u32 = 40;
+/// How many instructions of an address are looked through. Those with a constant operand count for little, so that
+/// addresses which differ in them are mostly cut off alike.
+const MAX_STEPS: u32 = 16 * FULL_STEP;
+const FULL_STEP: u32 = 16;
 
 /// The most terms in a factor of a product that is multiplied out.
 const MAX_FACTOR_TERMS: usize = 3;
@@ -92,8 +94,13 @@ impl<'a> Sum<'a> {
             self.constant = self.constant.wrapping_add(extension.apply(constant, bits).wrapping_mul(scale));
             return;
         }
-        self.steps += 1;
-        if self.steps > MAX_STEPS || self.add_operands(value, extension, scale).is_none() {
+        let is_minor = unit.op(value).is_none_or(|op| {
+            !op.is_alu() || unit.args(value).len() == 1 || unit.operand(value, 1).is_constant()
+        });
+        self.steps += if is_minor { 1 } else { FULL_STEP };
+        if self.steps >= MAX_STEPS + if is_minor { FULL_STEP } else { 0 }
+            || self.add_operands(value, extension, scale).is_none()
+        {
             add_term(&mut self.terms, ((value, extension), None), scale);
         }
     }
@@ -127,7 +134,7 @@ impl<'a> Sum<'a> {
             self.steps = sum.steps;
             if sum.terms.len() > MAX_FACTOR_TERMS || sum.terms.iter().any(|((_, second), _)| second.is_some())
             {
-                (sum.constant, sum.steps) = (0, MAX_STEPS);
+                (sum.constant, sum.steps) = (0, 2 * MAX_STEPS);
                 sum.terms.clear();
                 sum.add(factor, extension, 1);
             }

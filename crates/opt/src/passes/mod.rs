@@ -8,6 +8,7 @@ pub mod if_convert;
 pub mod induction;
 pub mod inline;
 pub mod motion;
+pub mod offsets;
 pub mod promote;
 pub mod reassociate;
 pub mod rotate;

@@ -1,10 +1,14 @@
 //! Regroups a chain of one associative integer operation, so that its constants fold and what a loop does not change
-//! can be hoisted in one piece.
+//! can be hoisted in one piece. Uniform factors are multiplied first, since a per-lane multiply is dear.
+
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use treepie_ir::{Properties, Value};
+use treepie_ir::{Op, Properties, Value};
 
+use crate::Divergence;
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
@@ -40,6 +44,7 @@ fn find(unit: &Unit) -> FxHashMap<Value, Leaves> {
     let varies = varies_with(unit, &loops);
     let rank = |value: Value| (!value.is_constant()).then(|| varies[value.index()]);
     let mut is_inner = vec![false; unit.inst_count()];
+    let divergence = LazyCell::new(|| Divergence::new(unit));
     let mut chains = FxHashMap::default();
     for last in unit.live_insts().rev() {
         let op = unit[last].op;
@@ -66,7 +71,13 @@ fn find(unit: &Unit) -> FxHashMap<Value, Leaves> {
         }
         let count = |wanted: &dyn Fn(Value) -> bool| leaves.iter().filter(|&&leaf| wanted(leaf)).count();
         let are_hoistable = rank(last) != Some(Value::ENTRY) && count(&|leaf| rank(leaf) < rank(last)) >= 2;
-        if are_hoistable || count(&Value::is_constant) >= 2 {
+        let is_uniform = |leaf: Value| op == Op::Imul && !divergence.is_divergent(leaf);
+        let are_uniform =
+            op == Op::Imul && leaves.len() > 2 && (2..leaves.len()).contains(&count(&is_uniform));
+        if are_uniform {
+            leaves.sort_unstable_by_key(|&leaf| (!is_uniform(leaf), rank(leaf), Reverse(leaf)));
+            chains.insert(last, leaves);
+        } else if are_hoistable || count(&Value::is_constant) >= 2 {
             leaves.sort_unstable_by_key(|&leaf| (rank(leaf), leaf));
             chains.insert(last, leaves);
         }
