@@ -7,7 +7,7 @@ import judge
 import piglit
 
 LEFT_OUT = re.compile("image|sampler|interop|program-tester")
-# Tests that end otherwise, and how. None of them passes on PoCL either.
+# Tests that end otherwise, and how. Only the one that needs a sampler passes on PoCL.
 EXCEPTIONS = {
     # piglit warns of every query that is newer than itself.
     "cl-api-get-device-info": "warn",
@@ -15,6 +15,8 @@ EXCEPTIONS = {
     "cl-api-get-extension-function-address-for-platform": "fail",
     # It wants work_group_size_hint back, which our binaries do not keep.
     "cl-api-get-kernel-info": "fail",
+    # Its kernel takes a sampler.
+    "cl-api-set-kernel-arg": "fail",
     # Its sub-buffer starts below the alignment that OpenCL demands of every device.
     "cl-custom-use-sub-buffer-in-kernel": "fail",
 }

@@ -28,7 +28,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Compile {
-    /// .spv, .spvasm, .wgsl, .cl, .comp, .glsl, .ll or .tir; `-` is standard input
+    /// .spv, .spvasm, .wgsl, .cl, .comp, .glsl or .tir; `-` is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The output file, or a folder for several inputs [default: STEM.bin, or standard output for text]
@@ -101,8 +101,7 @@ impl Compile {
         let (mut worst, mut rules) = (None, String::new());
 
         let compile = |index: usize| {
-            let attempt =
-                || self.build.with_source(&self.files[index], |source| treepie::compile(source, &options));
+            let attempt = || self.build.compile(&self.files[index], &options);
             catch_unwind(AssertUnwindSafe(attempt))
                 .unwrap_or_else(|_| Err(Failure::panic().in_file(&self.files[index])))
         };
@@ -182,6 +181,9 @@ impl Compile {
     fn deliver(&self, file: &Path, destination: Option<&Path>, program: &Program) -> Result<Option<Status>> {
         output::warn(program.warnings());
         let worst = program.refused().iter().map(|error| Failure::from(error.clone()).report()).max();
+        if worst.is_none() && program.kernels().is_empty() {
+            output::warn(&format!("warning: {}: there is no kernel in it", file.display()));
+        }
         let all_refused = worst.is_some() && program.kernels().is_empty();
         if let Some(destination) = destination.filter(|_| !all_refused) {
             let emit = self.emit.unwrap_or_default();

@@ -55,10 +55,13 @@ impl Failure {
         let coloured =
             stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let label = if coloured { "\x1b[1;31merror:\x1b[0m" } else { "error:" };
-        if !self.message.is_empty() {
-            // With standard error gone, the exit status is all that can be said.
-            let _ = writeln!(stderr, "{label} {self}");
-        }
+        // With standard error gone, the exit status is all that can be said.
+        let _ = match self.message.lines().next() {
+            None => Ok(()),
+            // An outside compiler has labelled it already.
+            Some(first) if first.contains(": error: ") => writeln!(stderr, "{self}"),
+            Some(_) => writeln!(stderr, "{label} {self}"),
+        };
         self.status
     }
 }

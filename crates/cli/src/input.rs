@@ -13,9 +13,9 @@ use crate::output;
 
 #[derive(Args)]
 pub struct Machine {
-    /// The machine to compile for
-    #[arg(short, long, default_value_t, value_parser = target_parser())]
-    target: Target,
+    /// The machine to compile for [default: bmg]
+    #[arg(short, long, value_parser = target_parser())]
+    target: Option<Target>,
     /// The SIMD width: 16 or 32 on Intel [default: what suits each kernel]
     #[arg(long, value_name = "LANES")]
     simd: Option<u32>,
@@ -63,7 +63,7 @@ pub struct Build {
     descriptors: Vec<((u32, u32), u32)>,
 }
 
-fn target_parser() -> impl TypedValueParser<Value = Target> {
+pub fn target_parser() -> impl TypedValueParser<Value = Target> {
     let names = Target::ALL.iter().map(|target| PossibleValue::new(target.name()).help(target.description()));
     PossibleValuesParser::new(names).try_map(|name| name.parse::<Target>())
 }
@@ -84,7 +84,8 @@ fn descriptor_count(text: &str) -> std::result::Result<((u32, u32), u32), &'stat
 
 impl Machine {
     pub fn options(&self) -> Result<Options> {
-        let (target, widths) = (self.target, self.target.simd_widths());
+        let target = self.target.unwrap_or_default();
+        let widths = target.simd_widths();
         if let Some(simd) = self.simd.filter(|simd| !widths.contains(simd)) {
             return Err(Failure::usage(format!("--simd {simd}: {target} has the widths {widths:?}")));
         }
@@ -124,10 +125,20 @@ impl Build {
         Ok(then(&source)?)
     }
 
-    /// Compiles or loads one file.
+    /// Compiles or loads one file, and refuses a binary for another target than the one asked for.
+    pub fn compile(&self, path: &Path, options: &Options) -> Result<Program> {
+        let program = self.with_source(path, |source| treepie::compile(source, options))?;
+        match (self.machine.target, program.target()) {
+            (Some(asked), found) if found != options.target => {
+                Err(Failure::file(path, format!("it is for {found}, not for {asked}")))
+            }
+            _ => Ok(program),
+        }
+    }
+
+    /// The same with the command line's own options, passing on any warnings.
     pub fn program(&self, path: &Path) -> Result<Program> {
-        let options = self.options()?;
-        let program = self.with_source(path, |source| treepie::compile(source, &options))?;
+        let program = self.compile(path, &self.options()?)?;
         output::warn(program.warnings());
         Ok(program)
     }

@@ -4,12 +4,15 @@ mod amber;
 mod argument;
 mod compile;
 mod data;
+mod device;
+mod dispatch;
 mod failure;
 mod input;
 mod inspect;
 mod npy;
 mod output;
 mod run;
+mod selfcheck;
 
 use std::panic;
 use std::process::ExitCode;
@@ -37,6 +40,7 @@ enum Command {
     Disasm(inspect::Disasm),
     Asm(inspect::Asm),
     Opt(inspect::Opt),
+    Selfcheck(selfcheck::Selfcheck),
     /// List the targets
     Targets,
     /// Print a completion script for a shell
@@ -57,6 +61,7 @@ impl Command {
             Self::Disasm(command) => command.execute(),
             Self::Asm(command) => command.execute(),
             Self::Opt(command) => command.execute(),
+            Self::Selfcheck(command) => command.execute(),
             Self::Targets => inspect::targets(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -5,9 +5,10 @@ use std::str::FromStr;
 
 use clap::Args;
 use serde_json::json;
-use treepie::{Kernel, Launch, Program};
+use treepie::{Kernel, Program};
 
-use crate::argument::{Argument, Destination};
+use crate::argument::Argument;
+use crate::dispatch::{self, Buffer, Dispatch, Runner};
 use crate::failure::{Failure, Result};
 use crate::input::Build;
 use crate::output;
@@ -42,45 +43,11 @@ pub struct Run {
     arguments: Vec<Argument>,
     #[command(flatten)]
     build: Build,
-    #[command(flatten)]
-    strictness: Strictness,
     /// Print a line of JSON with the executed instructions and estimated cycles
-    #[arg(long)]
+    #[arg(long, conflicts_with = "device")]
     stats: bool,
-}
-
-#[derive(Args)]
-pub struct Strictness {
-    /// Fault when a work-group executes more instructions than this [default: 2147483648]
-    #[arg(long, value_name = "N")]
-    max_steps: Option<u64>,
-    /// Fault when an undefined value reaches a store, an address or a branch
-    #[arg(long)]
-    check_undefined: bool,
-    /// Do not fault on a data race in shared memory
-    #[arg(long)]
-    allow_races: bool,
-    /// Make approximate math instructions wrong by up to their documented error
-    #[arg(long, value_name = "SEED")]
-    disturb_math: Option<u64>,
-    /// How many threads run work-groups [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<std::num::NonZero<usize>>,
-}
-
-impl Strictness {
-    pub fn apply<'a>(&self, mut launch: Launch<'a>) -> Launch<'a> {
-        if let Some(steps) = self.max_steps {
-            launch = launch.max_steps(steps);
-        }
-        if let Some(seed) = self.disturb_math {
-            launch = launch.disturb_math(seed);
-        }
-        if let Some(jobs) = self.jobs {
-            launch = launch.threads(jobs.get());
-        }
-        launch.check_undefined(self.check_undefined).check_races(!self.allow_races)
-    }
+    #[command(flatten)]
+    runner: Runner,
 }
 
 /// One to three sizes above zero.
@@ -105,29 +72,28 @@ impl Run {
         let program = self.build.program(&self.file)?;
         let kernel = self.kernel(&program)?;
         let mut arguments = self.arguments.iter().cloned().map(Argument::load).collect::<Result<Vec<_>>>()?;
-        let mut printed = String::new();
-
-        let mut launch =
-            self.strictness.apply(program.launch(&kernel.name, &self.global.0)).print_to(&mut printed);
-        if let Some(Sizes(local)) = &self.local {
-            launch = launch.local(local);
-        }
+        let (mut buffers, mut passed) = (Vec::new(), Vec::new());
         for argument in &mut arguments {
-            launch = match argument {
-                Argument::Value(data) => launch.bytes(&data.bytes),
-                Argument::Local(bytes) => launch.shared(*bytes),
-                Argument::Buffer { data, address: Some(address), .. } => {
-                    launch.map(*address, &mut data.bytes).pointer(*address)
+            passed.push(match argument {
+                Argument::Value(data) => dispatch::Argument::Bytes(data.bytes.clone()),
+                Argument::Local(bytes) => dispatch::Argument::Shared(*bytes),
+                Argument::Buffer { data, address, .. } => {
+                    buffers.push(Buffer { bytes: &mut data.bytes, address: *address });
+                    dispatch::Argument::Buffer(buffers.len() - 1, 0)
                 }
-                Argument::Buffer { data, result: Destination::Nowhere, .. } => launch.input(&data.bytes),
-                Argument::Buffer { data, .. } => launch.buffer(&mut data.bytes),
-            };
+            });
         }
-        let outcome = launch.run();
-        output::print(printed)?;
-        let counters = outcome?;
+        let (global, local) = (self.global.0.clone(), self.local.clone().map_or(Vec::new(), |sizes| sizes.0));
+        let counters = self.runner.run(Dispatch {
+            program: &program,
+            kernel,
+            global,
+            local,
+            buffers,
+            arguments: passed,
+        })?;
         arguments.iter().try_for_each(Argument::write_result)?;
-        if self.stats {
+        if let Some(counters) = counters.filter(|_| self.stats) {
             let fields = json!({
                 "file": self.file.to_string_lossy(),
                 "kernel": kernel.name,

@@ -24,7 +24,11 @@ pub fn compile(source: &Source, options: &Options) -> Result<Program> {
         Language::Assembly => machine::assemble(source).map(|packed| Program::new(&source.name, packed)),
         _ => translate(source, options),
     };
-    program.map_err(|error| error.in_file(&source.name))
+    let program = program.map_err(|error| error.in_file(&source.name))?;
+    if let Some(name) = options.kernel.as_ref().filter(|_| program.refused.is_empty()) {
+        program.kernel(name)?;
+    }
+    Ok(program)
 }
 
 fn translate(source: &Source, options: &Options) -> Result<Program> {

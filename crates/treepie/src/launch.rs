@@ -288,7 +288,7 @@ fn place<'a>(
 
     let mut results = Vec::new();
     for (address, bytes) in mapped {
-        let inside = address..address.saturating_add(bytes.len() as u64);
+        let inside = address..address.saturating_add(bytes.len().max(1) as u64);
         let user = given.iter().position(|argument| {
             matches!(argument, Argument::Ready(device::Argument::Buffer(pointer)) if inside.contains(pointer))
         });

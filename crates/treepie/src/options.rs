@@ -16,14 +16,14 @@ use crate::{Error, Result, Target};
 pub struct Options {
     /// The machine to compile for. A binary or assembly source names its own.
     pub target: Target,
-    /// Compile only the kernel of this name.
+    /// Compile only the kernel of this name. A binary must have it, and keeps its others.
     pub kernel: Option<String>,
     /// Values for specialization constants, by their id in decimal or, in WGSL, by name.
     pub specializations: Vec<(String, Specialization)>,
     /// One of [`Target::simd_widths`]. By default each kernel gets the width that suits it.
     /// A kernel that requires a subgroup size keeps that.
     pub simd: Option<u32>,
-    /// Use at most this many registers, and spill the rest.
+    /// Use at most this many registers, and spill the rest. Each back end keeps a few at least.
     pub max_registers: Option<u32>,
     /// Macros for OpenCL C and GLSL, each `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,

@@ -7,21 +7,21 @@ use treepie::{Kernel, Options, Parameter, ParameterKind, Program, Source};
 
 use super::check;
 use super::script::{Action, Bound, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
+use crate::dispatch::{self, Argument, Dispatch, Runner};
 use crate::failure::{Failure, Result};
-use crate::run::Strictness;
 
 struct Session<'a> {
     file: &'a str,
     shaders: &'a [Shader],
     pipelines: &'a [Pipeline],
     options: Options,
-    strictness: &'a Strictness,
+    runner: &'a Runner,
     buffers: Vec<Buffer>,
     /// By pipeline, once it has run.
     programs: HashMap<usize, Program>,
 }
 
-pub fn execute(file: &str, script: Script, options: &Options, strictness: &Strictness) -> Result {
+pub fn execute(file: &str, script: Script, options: &Options, runner: &Runner) -> Result {
     let Script { buffers, shaders, pipelines, steps, robust } = script;
     if steps.is_empty() {
         return Err(Failure::input(format!("{file}: the script neither runs nor checks anything")));
@@ -29,13 +29,8 @@ pub fn execute(file: &str, script: Script, options: &Options, strictness: &Stric
     let mut options = options.clone();
     options.robust = robust;
     let programs = HashMap::new();
-    Session { file, shaders: &shaders, pipelines: &pipelines, options, strictness, buffers, programs }
+    Session { file, shaders: &shaders, pipelines: &pipelines, options, runner, buffers, programs }
         .steps(&steps)
-}
-
-/// Buffers lie far apart, so that running off one does not reach the next.
-fn address_of(buffer: usize) -> u64 {
-    (buffer as u64 + 1) << 32
 }
 
 impl Session<'_> {
@@ -84,26 +79,18 @@ impl Session<'_> {
         let kernel = program.kernel(entry_point)?;
         let local = kernel.required_local_size.unwrap_or([1; 3]);
         let global = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
-        let mut launch = self.strictness.apply(program.launch(entry_point, &global)).local(&local);
-        for parameter in &kernel.parameters {
-            launch = match pipeline.argument(kernel, parameter, &self.buffers) {
-                Argument::Address(address) => launch.pointer(address),
-                Argument::Bytes(bytes) => launch.bytes(&bytes),
-            };
-        }
-        for (index, buffer) in self.buffers.iter_mut().enumerate() {
-            if pipeline.bindings.values().any(|bound| bound.buffer == index) {
-                launch = launch.map(address_of(index), &mut buffer.bytes);
-            }
-        }
-        launch.run()?;
-        Ok(())
+        let arguments =
+            kernel.parameters.iter().map(|parameter| pipeline.argument(kernel, parameter, &self.buffers));
+        let arguments = arguments.collect();
+        let buffers = self
+            .buffers
+            .iter_mut()
+            .map(|buffer| dispatch::Buffer { bytes: &mut buffer.bytes, address: None });
+        let (global, local) = (global.into(), local.into());
+        self.runner
+            .run(Dispatch { program, kernel, global, local, buffers: buffers.collect(), arguments })
+            .map(drop)
     }
-}
-
-enum Argument {
-    Address(u64),
-    Bytes(Vec<u8>),
 }
 
 impl Pipeline {
@@ -131,10 +118,9 @@ impl Pipeline {
     /// A buffer that the script does not bind is null and empty, so only its use is a fault.
     fn argument(&self, kernel: &Kernel, parameter: &Parameter, buffers: &[Buffer]) -> Argument {
         match parameter.kind {
-            ParameterKind::Buffer => {
-                let address = |bound: &Bound| address_of(bound.buffer) + u64::from(bound.offset);
-                Argument::Address(self.bound(parameter).map_or(0, address))
-            }
+            ParameterKind::Buffer => self
+                .bound(parameter)
+                .map_or(Argument::Null, |bound| Argument::Buffer(bound.buffer, bound.offset)),
             ParameterKind::BufferSize(of) => {
                 let rest =
                     |bound: &Bound| (buffers[bound.buffer].bytes.len() as u32).saturating_sub(bound.offset);

@@ -17,10 +17,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use treepie::Options;
 
+use crate::dispatch::Runner;
 use crate::failure::{Failure, Result};
 use crate::input::{self, Machine};
 use crate::output::{self, Progress};
-use crate::run::Strictness;
 
 /// Run Amber scripts, which test compute shaders
 #[derive(Args)]
@@ -32,7 +32,7 @@ pub struct Test {
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
-    strictness: Strictness,
+    runner: Runner,
 }
 
 impl Test {
@@ -63,6 +63,6 @@ impl Test {
             false => vk_script::parse(&mut lines),
         };
         let script = parsed.map_err(|why| Failure::input(format!("{name}:{}: {why}", lines.number())))?;
-        execute::execute(&name, script, options, &self.strictness)
+        execute::execute(&name, script, options, &self.runner)
     }
 }

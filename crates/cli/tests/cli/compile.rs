@@ -78,3 +78,43 @@ fn the_command_describes_itself() {
     assert!(folder.run("completions bash").ok().contains("--keep-going"));
     assert!(folder.run("man").ok().contains(".SH \"TREEPIE RUN\""));
 }
+
+#[test]
+fn a_binary_goes_to_assembly_and_back_and_runs() {
+    for target in ["bmg", "gfx900"] {
+        let folder = Folder::new();
+        folder.run(&format!("compile pair.tir -t {target} --validate")).ok();
+        assert!(folder.run("info pair.bin --check").ok().contains("amount: value of 4 bytes"));
+        folder.run("disasm pair.bin -o listing").ok();
+        folder.run("asm listing -o again.bin").ok();
+        assert_eq!(folder.run("run again.bin -k add --global 2 --arg out:u32:2 --arg u32:3").ok(), "3 3\n");
+        folder.run("info pair.bin -t lnl").fails(1, &format!("pair.bin: it is for {target}, not for lnl"));
+        folder.run("info pair.bin -k sub").fails(1, "there is no kernel `sub`");
+    }
+}
+
+#[test]
+fn statistics_have_every_field_and_threads_change_no_byte() {
+    let folder = Folder::new();
+    let printed = folder.run("compile pair.tir --stats --simd 16").ok();
+    assert_eq!(folder.names("."), ["pair.tir"]);
+    let lines: Vec<serde_json::Value> = printed.lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!((lines.len(), &lines[0]["kernel"], &lines[0]["simd"]), (2, &"add".into(), &16.into()));
+    for field in ["file", "target", "instructions", "code_bytes", "registers", "spill_bytes", "compile_us"] {
+        assert!(!lines[0][field].is_null(), "{field}");
+    }
+    folder.run("compile pair.tir -j 1 -o one.bin").ok();
+    folder.run("compile pair.tir -j 4 -o four.bin").ok();
+    assert_eq!(folder.read("one.bin"), folder.read("four.bin"));
+}
+
+#[test]
+fn damaged_binaries_and_wrong_assembly_have_a_place() {
+    let folder = Folder::new();
+    folder.run("compile pair.tir").ok();
+    let (binary, listing) = (folder.read("pair.bin"), folder.run("disasm pair.bin").ok());
+    let folder =
+        folder.with("cut.bin", &binary[..binary.len() / 2]).with("wrong.asm", format!("{listing}bogus\n"));
+    folder.run("info cut.bin").fails(1, "cut.bin: ");
+    folder.run("asm wrong.asm -o out.bin").fails(1, &format!("wrong.asm:{}:", listing.lines().count() + 1));
+}

@@ -60,3 +60,18 @@ fn malformed_options_are_usage_errors() {
     folder.run("run pair.tir --global 1 -t z80").fails(2, "gfx900");
     folder.run("run pair.tir --global 1 --simd 8").fails(2, "bmg has the widths [16, 32]");
 }
+
+#[test]
+fn a_launch_for_a_gpu_is_checked_before_any_driver_sees_it() {
+    let folder = Folder::new();
+    let add = "run pair.tir -k add --device --global 3 --arg out:u32:3";
+    folder.run(&format!("{add} --arg u8:1")).fails(1, "argument 1 has the wrong kind or size");
+    folder.run(&format!("{add} --arg u32:1 --local 2")).fails(1, "[3] must be a multiple of [2]");
+    folder.run(&format!("{add} --arg u32:1 -t ir")).fails(2, "--device needs a target that is a GPU");
+}
+
+#[cfg(feature = "wgsl")]
+#[test]
+fn the_selfcheck_passes() {
+    assert_eq!(Folder::new().run("selfcheck").ok(), "40 passed, 0 failed\n");
+}

@@ -27,8 +27,7 @@ fn a_missing_clang_is_asked_for() {
 
 #[test]
 fn a_versioned_clang_is_found_and_its_words_are_passed_on() {
-    compile_with("clang-99", "echo 'k.cl:3:4: error: no' >&2; exit 1", "")
-        .fails(1, "error: k.cl:3:4: error: no");
+    compile_with("clang-99", "echo 'k.cl:3:4: error: no' >&2; exit 1", "").fails(1, "k.cl:3:4: error: no");
 }
 
 #[test]

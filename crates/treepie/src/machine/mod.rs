@@ -41,15 +41,15 @@ pub struct Packed {
 }
 
 pub fn of(target: Target) -> Result<&'static dyn Machine> {
-    match target {
-        Target::Ir => Ok(&interpreter::Interpreter),
+    const BUILT_IN: &[(&[Target], &dyn Machine)] = &[
+        (&[Target::Ir], &interpreter::Interpreter),
         #[cfg(feature = "xe")]
-        Target::Bmg | Target::Lnl | Target::Ptl => Ok(&xe::Xe),
+        (&[Target::Bmg, Target::Lnl, Target::Ptl], &xe::Xe),
         #[cfg(feature = "gcn")]
-        Target::Gfx900 => Ok(&gcn::Gcn),
-        #[cfg(not(all(feature = "xe", feature = "gcn")))]
-        _ => Err(Error::left_out(format!("the target {target}"))),
-    }
+        (&[Target::Gfx900], &gcn::Gcn),
+    ];
+    let found = BUILT_IN.iter().find(|(targets, _)| targets.contains(&target));
+    found.map(|&(_, machine)| machine).ok_or_else(|| Error::left_out(format!("the target {target}")))
 }
 
 pub fn load(binary: &[u8]) -> Result<Packed> {
