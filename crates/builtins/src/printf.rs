@@ -19,17 +19,28 @@ pub fn printf(b: &mut Builder, module: &mut Module, format: Value, arguments: &[
     // The host takes one argument for each conversion, so a record must have just that many.
     for at in 0..letters.as_ref().map_or(arguments.len(), Vec::len) {
         let (value, element) = arguments.get(at).copied().unwrap_or_else(|| (b.u32(0), Element::Integer));
-        match literal(b, module, value)
-            .filter(|_| letters.as_ref().is_some_and(|letters| letters[at] == b's'))
-        {
-            Some(text) => {
-                let address = host_copy(b, module, text);
-                append(b, &mut words, address, Element::String);
-            }
-            None => append(b, &mut words, value, element),
+        if element == Element::Pointer && letters.as_ref().is_some_and(|letters| letters[at] == b's') {
+            let address = host_string(b, module, value);
+            append(b, &mut words, address, Element::String);
+        } else {
+            append(b, &mut words, value, element);
         }
     }
     write_record(b, &words)
+}
+
+/// The address by which the host finds a literal, or one of two. Any other string keeps its device address.
+fn host_string(b: &mut Builder, module: &mut Module, address: Value) -> Value {
+    let mut copied = |b: &mut Builder, address| {
+        literal(b, module, address).map_or(address, |text| host_copy(b, module, text))
+    };
+    match b.operands_of(address, Op::Select) {
+        Some([condition, first, second]) => {
+            let [first, second] = [first, second].map(|address| copied(b, address));
+            b.select(condition, first, second)
+        }
+        None => copied(b, address),
+    }
 }
 
 /// The text at an address, with its final zero, if the address is plainly in a constant.

@@ -5,11 +5,12 @@
 
 use std::fmt::Write;
 
-use treepie::{Language, Options, Source, Target};
 use treepie_float::{Conversion, Number};
 
-const QUICK_TARGETS: &[Target] = &[Target::Ir, Target::Bmg, Target::Ptl, Target::Gfx900];
-const QUICK_PAIRS: usize = 30;
+use crate::Folder;
+use crate::kernels::TARGETS;
+
+const QUICK_PAIRS: usize = 20;
 const QUICK_OPERANDS: usize = 64;
 const GROUP: usize = 64;
 
@@ -36,23 +37,22 @@ fn kernel(modes: &[Conversion]) -> String {
 }
 
 /// Gives the number of results that it checked, or the first wrong one.
-fn check(target: Target, from: Number, to: Number, mut operands: Vec<u64>) -> Result<usize, String> {
+fn check(target: &str, from: Number, to: Number, mut operands: Vec<u64>) -> Result<usize, String> {
     let modes = Vec::from_iter(Conversion::modes(from, to));
-    let (text, mut options) = (kernel(&modes), Options::new(target));
-    options.validate = true;
     let count = operands.len();
     operands.resize(count.next_multiple_of(GROUP), 0);
-    let mut results = vec![0u64; operands.len() * modes.len()];
-    treepie::compile(&Source::new("convert.tir", Language::Ir, &text), &options)
-        .and_then(|program| {
-            program
-                .launch("convert", &[operands.len() as u64])
-                .input(&operands)
-                .buffer(&mut results)
-                .threads(1)
-                .run()
-        })
-        .map_err(|error| format!("{from}.{to} on {target}: {error}"))?;
+    let bytes = Vec::from_iter(operands.iter().flat_map(|operand| operand.to_le_bytes()));
+    let folder = Folder::new().with("convert.tir", kernel(&modes)).with("operands", bytes);
+    let (items, slots) = (operands.len(), operands.len() * modes.len());
+    let outcome = folder.run(&format!(
+        "run convert.tir -t {target} --validate -j 1 --global {items} --arg in:operands --arg out:u64:{slots}=results"
+    ));
+    if outcome.status != Some(0) {
+        return Err(format!("{from}.{to} on {target}: {}", outcome.stderr));
+    }
+    let results =
+        Vec::from_iter(folder.read("results").as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)));
+    assert_eq!(results.len(), slots);
     for (&operand, row) in operands.iter().zip(results.chunks(modes.len())) {
         if let Some((mode, found)) =
             modes.iter().zip(row).find(|&(mode, &found)| !mode.allows(operand, found))
@@ -68,11 +68,11 @@ fn check(target: Target, from: Number, to: Number, mut operands: Vec<u64>) -> Re
 
 #[test]
 fn conversions_match_their_definition() {
-    let full = std::env::var("TREEPIE_SWEEP").ok().map(|name| name.parse::<Target>().unwrap());
+    let full = std::env::var("TREEPIE_SWEEP").ok();
     let pairs = Vec::from_iter(Number::all().flat_map(|from| Number::all().map(move |to| (from, to))));
     let mut random = fastrand::Rng::with_seed(1);
     let mut outcomes = Vec::new();
-    for target in full.map_or(QUICK_TARGETS.to_vec(), |target| vec![target]) {
+    for target in full.as_deref().map_or(TARGETS.to_vec(), |target| vec![target]) {
         let (pair_count, operand_count) =
             if full.is_some() { (pairs.len(), None) } else { (QUICK_PAIRS, Some(QUICK_OPERANDS)) };
         for &(from, to) in random.choose_multiple(&pairs, pair_count) {

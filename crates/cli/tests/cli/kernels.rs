@@ -8,7 +8,7 @@ use treepie::Target;
 
 use crate::{Outcome, treepie};
 
-const TARGETS: &[&str] = &["bmg", "lnl", "ptl", "gfx900"];
+pub const TARGETS: &[&str] = &["bmg", "lnl", "ptl", "gfx900"];
 /// Few enough to make most kernels spill.
 const STARVED_REGISTERS: u32 = 32;
 /// Only jobs whose command line has every word of this variable are run.

@@ -75,8 +75,10 @@ impl Folder {
     }
 }
 
+/// The command that was built with the tests, or the one in the folder that `TREEPIE_BUILD` names.
 fn treepie(line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_treepie"));
+    let finished = std::env::var_os("TREEPIE_BUILD").map(|folder| PathBuf::from(folder).join("treepie"));
+    let mut command = Command::new(finished.unwrap_or(env!("CARGO_BIN_EXE_treepie").into()));
     command.args(line.split_whitespace());
     command
 }
