@@ -55,13 +55,14 @@ impl<'a> Copier<'a> {
         (1..self.from.inst_count() - 1).map(Value::at)
     }
 
-    /// What a value has become. One that was not copied is undefined.
+    /// What a value has become. Only code that cannot run may ask for one that was not copied.
     #[inline]
     pub fn get(&mut self, b: &mut Builder, old: Value) -> Value {
         if old.is_constant() {
             *self.constants[old.index()].get_or_insert_with(|| b.pooled(self.from.constants()[old.index()]))
         } else {
             let value = self.values[old.index()].value;
+            debug_assert!(value != Value::ENTRY || !b.is_reachable(), "{old:?} is used before it is copied");
             if value == Value::ENTRY { b.undefined(self.from.ty(old)) } else { value }
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use treepie_ir::{Function, FunctionId, Module, validate_function};
-use treepie_launch::Signature;
+use treepie_launch::{ParameterKind, Signature};
 
 use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
@@ -47,6 +47,7 @@ passes! {
     ASSUME "assume" assume::run, "Folds tests that an earlier branch has decided";
     INDUCTION "induction" induction::run, "Gives arithmetic that follows a loop's counter a counter of its own";
     REASSOCIATE "reassociate" reassociate::run, "Groups the constants and loop invariants of a chain";
+    SHARE "share" motion::share, "Computes once what neighbouring arms each compute";
     HOIST "hoist" motion::hoist, "Moves what a loop does not change out of it";
     SINK "sink" motion::sink, "Moves instructions into the only arm that uses them";
     LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
@@ -90,6 +91,7 @@ pub const LOWER: &[Step] = &[
     Once(FUSE),
     Once(EXPAND),
     Repeat(&[LEGALISE], 32),
+    Once(SHARE),
     Once(HOIST),
     Once(SINK),
 ];
@@ -124,6 +126,13 @@ impl Context<'_> {
             local: self.signature.and_then(|signature| signature.required_local_size),
             subgroup: self.target.and_then(|target| target.subgroup_size).or(required),
         }
+    }
+
+    /// Whether a kernel's parameter is a buffer that a shader binds.
+    pub fn is_bound_buffer(&self, parameter: u32) -> bool {
+        let parameter = self.signature.and_then(|signature| signature.parameters.get(parameter as usize));
+        parameter
+            .is_some_and(|parameter| matches!(parameter.kind, ParameterKind::Buffer { binding: Some(_), .. }))
     }
 
     pub fn callee(&self, id: FunctionId) -> Result<&Unit, Error> {

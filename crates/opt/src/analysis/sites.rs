@@ -197,8 +197,7 @@ pub struct Site {
     pub family: usize,
     /// The constant of its address.
     pub start: i64,
-    /// A power of two that divides the rest of the address.
-    pub family_align: u32,
+
     /// The global or variable that it is in, if that is plain to see.
     object: Option<Attr>,
 }
@@ -221,8 +220,7 @@ impl Sites {
         for inst in unit.live_insts() {
             let Some(access) = unit.access(inst) else { continue };
             let (family, start) = split(unit, inst, access);
-            let scales =
-                family.base.iter().chain(&family.offset).fold(1 << 15, |all, (_, scale)| all | scale);
+
             let object = family.base.iter().find_map(|&term| match term {
                 (((value, _), None), 1)
                     if matches!(unit.op(value), Some(Op::GlobalAddress | Op::VariableAddress)) =>
@@ -235,8 +233,7 @@ impl Sites {
                 this.families.push(family.clone());
                 this.families.len() - 1
             });
-            this.sites
-                .insert(inst, Site { family, start, family_align: 1 << scales.trailing_zeros(), object });
+            this.sites.insert(inst, Site { family, start, object });
         }
         this
     }
@@ -247,6 +244,15 @@ impl Sites {
 
     pub fn of(&self, access: Value) -> Site {
         self.sites[&access]
+    }
+
+    /// How many low bits of a family's addresses, less their constants, are zero, given that of each factor.
+    pub fn zeros(&self, family: usize, of_factor: impl Fn(Value) -> u32) -> u32 {
+        let Family { base, offset, .. } = &self.families[family];
+        let of_term = |&(((first, _), second), scale): &(Term, u64)| {
+            scale.trailing_zeros() + of_factor(first) + second.map_or(0, |(second, _)| of_factor(second))
+        };
+        base.iter().chain(offset).map(of_term).min().unwrap_or(u64::BITS)
     }
 
     pub fn stride(&self, from: usize, to: usize) -> Option<Stride> {

@@ -1,7 +1,9 @@
-//! Moves instructions to where they run less often: out of loops that do not change them, and into the only arm that
+//! Moves instructions to where they run less often: out of loops that do not change them, out of arms that
+//! repeat them, and into the only arm that
 //! uses them.
 
-use treepie_ir::{Function, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use treepie_ir::{Attr, Function, Op, Properties, Type, Value, Values};
 
 use crate::Divergence;
 use crate::analysis::alias::LoopWrites;
@@ -15,14 +17,25 @@ const PRESSURE_STEPS: [u32; 2] = [48, 104];
 /// The registers that hoisted uniform values may hold through one loop.
 const UNIFORM_BUDGET: u32 = 32;
 
+/// How many instructions apart two equal ones may be, and out of how many `if`s the first may move, to be shared.
+const MAX_SHARING_DISTANCE: usize = 120;
+const MAX_SHARING_DEPTH: usize = 2;
+
 /// Copies a function with each instruction of `moves` placed just before the one that is paired with it.
-fn reorder(mut r: Rewriter, mut moves: Vec<(Value, Value)>) -> Function {
+/// Where `equal` is not empty, it names for each instruction the one that those moved should use in its place.
+fn reorder(mut r: Rewriter, mut moves: Vec<(Value, Value)>, equal: &[Value]) -> Function {
     let mut is_moved = vec![false; r.from.inst_count()];
     moves.iter().for_each(|&(_, inst)| is_moved[inst.index()] = true);
     moves.sort_unstable_by(|a, b| b.cmp(a));
     while let Some(inst) = r.advance() {
         while let Some((before, moved)) = moves.pop_if(|(before, _)| *before <= inst) {
             if before == inst {
+                for operand in
+                    r.from.operands(moved).filter(|operand| !operand.is_constant() && !equal.is_empty())
+                {
+                    let first = r.get(equal[operand.index()]);
+                    r.set(operand, first);
+                }
                 r.copy(moved);
             }
         }
@@ -77,7 +90,7 @@ pub fn hoist(unit: &Unit, _: &Context) -> Outcome {
             is_used_in_place[operand.index()] |= place.is_none();
         }
     }
-    Ok((!moves.is_empty()).then(|| reorder(Rewriter::lowering(unit), moves)))
+    Ok((!moves.is_empty()).then(|| reorder(Rewriter::lowering(unit), moves, &[])))
 }
 
 /// For each instruction, the outermost loop that it could stand before.
@@ -118,6 +131,60 @@ fn outermost_loops(unit: &Unit) -> Vec<Option<Value>> {
     outermost
 }
 
+/// Moves an instruction out of its arm if a later one nearby computes the same, and so makes that one needless.
+pub fn share(unit: &Unit, _: &Context) -> Outcome {
+    if !unit.has(Op::If) {
+        return Ok(None);
+    }
+    // For each instruction, the first that is equal to it and will be visible to it.
+    let mut first_equal: Vec<Value> = unit.insts().collect();
+    // The instructions in arms, each with where it will stand.
+    let mut seen: FxHashMap<(Op, Type, Attr, Values), (Value, Value)> = FxHashMap::default();
+    let mut moves: FxHashMap<Value, Value> = FxHashMap::default();
+    let mut last_in_arm = None;
+    for inst in unit.live_insts().filter(|&inst| unit[inst].op.is_pure() && unit[inst].op != Op::Vec) {
+        let is_in_arm = unit[unit.scopes.parent(inst)].op == Op::If;
+        let is_near = |earlier: Value| inst.index() - earlier.index() <= MAX_SHARING_DISTANCE;
+        if !is_in_arm && !last_in_arm.is_some_and(is_near) {
+            continue;
+        }
+        let mut args: Values = unit
+            .operands(inst)
+            .map(|arg| if arg.is_constant() { arg } else { first_equal[arg.index()] })
+            .collect();
+        if unit[inst].op.is(Properties::COMMUTATIVE) {
+            args[..2].sort_unstable();
+        }
+        let key = (unit[inst].op, unit[inst].ty, unit.attr(inst), args);
+        if let Some((first, place)) =
+            seen.get_mut(&key).filter(|(first, _)| is_near(*first) || unit.args(inst).is_empty())
+            && let Some(common) = place_seen_from(unit, *place, inst)
+        {
+            (*place, first_equal[inst.index()]) = (common, *first);
+            moves.extend((common != *first).then_some((*first, common)));
+        } else if is_in_arm {
+            seen.insert(key, (inst, inst));
+            last_in_arm = Some(inst);
+        }
+    }
+    // A leaf alone is not worth a copy of the function.
+    let has_work = moves.keys().any(|&inst| !unit.args(inst).is_empty());
+    Ok(has_work.then(|| {
+        reorder(
+            Rewriter::lowering(unit),
+            moves.into_iter().map(|(inst, place)| (place, inst)).collect(),
+            &first_equal,
+        )
+    }))
+}
+
+/// The nearest of `place` and the few `if`s around it that stands in an arm which holds `user`.
+fn place_seen_from(unit: &Unit, place: Value, user: Value) -> Option<Value> {
+    let outward = |&place: &Value| Some(unit.scopes.parent(place)).filter(|&scope| unit[scope].op == Op::If);
+    let mut places = std::iter::successors(Some(place), outward).take(1 + MAX_SHARING_DEPTH);
+    places.find(|&place| user < unit.scopes.arm_end(unit.arm_around(place)))
+}
+
 /// Also drops dead code, and simplifies nothing, so it can be the last pass.
 pub fn sink(unit: &Unit, _: &Context) -> Outcome {
     // For each instruction, where its first and last user will be.
@@ -137,7 +204,7 @@ pub fn sink(unit: &Unit, _: &Context) -> Outcome {
         }
     }
     let has_work = !moves.is_empty() || unit.has_dead_code();
-    Ok(has_work.then(|| reorder(Rewriter::verbatim(unit), moves)))
+    Ok(has_work.then(|| reorder(Rewriter::verbatim(unit), moves, &[])))
 }
 
 /// The instruction to stand before, in the innermost arm of an `if` that holds all users and is in no further loop.

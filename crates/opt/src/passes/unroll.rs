@@ -58,6 +58,7 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
     let mut known = vec![None; unit.inst_count()];
     // The instructions so far, as they will be after unrolling; and that count at the start of each open loop.
     let (mut size, mut starts) = (0u64, Vec::new());
+    let mut last_kept = Value::ENTRY;
     for inst in unit.live_insts() {
         let scope = unit.scopes.parent(inst);
         match unit[inst].op {
@@ -68,7 +69,8 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
                 let budget = match unit[scope].flags {
                     Flags::ROLLED => 0,
                     _ if indexed > 0 => LARGE,
-                    Flags::UNROLL => ASKED,
+                    // Copies of an inner loop would save next to nothing.
+                    Flags::UNROLL if last_kept < scope => ASKED,
                     _ => SMALL,
                 };
                 let budget = budget.min(MAX_FUNCTION.saturating_sub(size + unit.inst_count() as u64));
@@ -84,6 +86,7 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
                         || !can_select(trips)
                 });
                 planned[scope.index()] = trips.map(|trips| trips as u16);
+                last_kept = if trips.is_none() { scope } else { last_kept };
                 size += body * trips.unwrap_or(0).saturating_sub(1);
             }
             Op::Phi | Op::Else | Op::End | Op::Break | Op::Continue | Op::Vec | Op::Extract => {}

@@ -102,6 +102,14 @@ fn compare(b: &mut Builder, op: Op, x: Halves, y: Halves) -> Value {
         return high;
     }
     let low = b.alu(if matches!(op, Op::Ilt | Op::Ult) { Op::Ult } else { Op::Uge }, &[x[0], y[0]]);
+    // Against a zero high half, the other is equal or else decides in one known way.
+    if let (Op::Ult | Op::Uge, Some(zero)) =
+        (op, [x[1], y[1]].iter().position(|&half| b.constant(half) == Some(0)))
+    {
+        let differs = b.ine(x[1], y[1]);
+        let outcome = b.bool((op == Op::Ult) == (zero == 0));
+        return b.select(differs, outcome, low);
+    }
     let ties = b.ieq(x[1], y[1]);
     b.select(ties, low, high)
 }

@@ -1,6 +1,7 @@
 //! Gathers the loads, or the stores, of one family that may move past one another, and cuts the bytes that they touch
 //! into transfers that the machine has. A load moves up to the first that it merges with, a store down to the last.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -8,9 +9,14 @@ use treepie_ir::{Access, Attr, Op, Type, Value};
 
 use crate::Target;
 use crate::analysis::alias::{may_conflict, overlap};
+use crate::analysis::ranges::Ranges;
 use crate::analysis::sites::{Site, Sites};
 use crate::analysis::unit::Unit;
 use crate::bytes::Part;
+use crate::pipeline::Context;
+
+/// The alignment that a wide transfer needs, and that a shader's bound buffers have.
+const WORD: u32 = 4;
 
 /// These two bound the time spent on each access.
 const MAX_OPEN_GROUPS: usize = 24;
@@ -74,7 +80,7 @@ fn used_components(unit: &Unit) -> FxHashMap<Value, u16> {
 }
 
 impl Plan {
-    pub fn new(unit: &Unit, sites: &Sites, target: &Target) -> Self {
+    pub fn new(unit: &Unit, sites: &Sites, context: &Context) -> Self {
         let mut plan = Self::default();
         let used = used_components(unit);
         let mut open: Vec<usize> = Vec::new();
@@ -101,7 +107,21 @@ impl Plan {
                 plan.add(unit, &mut Vec::new(), inst, sites.of(inst), components);
             }
         }
-        plan.groups.iter_mut().for_each(|group| group.cut(target));
+        let ranges = LazyCell::new(|| Ranges::new(unit, context.sizes()));
+        let zeros = |factor: Value| match unit.op(factor).map(|_| unit.attr(factor)) {
+            Some(Attr::Argument { index, .. }) if context.is_bound_buffer(index) => WORD.ilog2(),
+            _ => ranges.of(factor).ones.trailing_zeros(),
+        };
+        for group in &mut plan.groups {
+            if group.aligned.0 < WORD
+                && (group.pieces.len() > 1
+                    || group.pieces.iter().any(|piece| piece.end - piece.start > group.aligned.0.into()))
+            {
+                group.aligned =
+                    group.aligned.max((1 << sites.zeros(group.family, zeros).min(WORD.ilog2()), 0));
+            }
+            group.cut(context.target());
+        }
         plan
     }
 
@@ -132,7 +152,7 @@ impl Plan {
                 op,
                 family: site.family,
                 access,
-                aligned: (site.family_align, 0),
+                aligned: (1, 0),
                 pieces: Vec::new(),
                 overwritten,
                 transfers: Vec::new(),

@@ -23,7 +23,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         return Ok(None);
     }
     let target = context.target();
-    let mut plan = Plan::new(unit, &sites, target);
+    let mut plan = Plan::new(unit, &sites, context);
     let mut addresses = Addresses::new(unit, &sites, target);
     Ok(Some(Rewriter::lowering(unit).replace(|r, inst| {
         let (access, start) = (unit.access(inst)?, sites.of(inst).start);
