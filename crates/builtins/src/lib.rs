@@ -3,6 +3,7 @@
 
 mod convert;
 mod expand;
+pub mod group;
 mod math;
 mod printf;
 
