@@ -1,0 +1,385 @@
+//! A function's header, blocks, phis and named values.
+//!
+//! The IR's scopes carry no results here. A phi arrives in locals, which each predecessor sets, and a value that
+//! another block uses is kept in locals too. The optimiser makes SSA of them again.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use treepie_ir::{Function, LocalId, SourcePlace, Value};
+use treepie_structure::{Block, Graph, Plan, Span};
+
+use super::operand::{CASTS, starts_value};
+use super::{Parts, Reader, Typed};
+use crate::cursor::{Cursor, Modifiers};
+use crate::error::Result;
+use crate::lexer::{Kind, Token};
+use crate::metadata::Metadata;
+use crate::survey::FunctionText;
+use crate::types::{Ty, starts_type};
+
+/// The most instructions that a function may grow to while it is read.
+const MAX_INSTRUCTIONS: usize = 1 << 24;
+
+pub(super) struct Header<'a> {
+    pub result: (Modifiers<'a>, Ty),
+    pub parameters: Vec<Parameter<'a>>,
+    /// What follows the parameters.
+    pub rest: Cursor<'a>,
+}
+
+pub(super) struct Parameter<'a> {
+    pub ty: Ty,
+    pub attributes: Modifiers<'a>,
+    pub name: Option<&'a Token<'a>>,
+}
+
+struct Named {
+    value: Typed,
+    last_visible: u32,
+    first_local: Option<LocalId>,
+}
+
+#[derive(Default)]
+pub(super) struct Body<'a> {
+    named: FxHashMap<&'a str, Named>,
+    /// The names that stand in more than one block.
+    travels: FxHashSet<&'a str>,
+    /// The first local of each phi, by where its type stands.
+    phi_locals: FxHashMap<usize, LocalId>,
+    span: Option<Span>,
+}
+
+/// Where a function's blocks are, and how they are joined.
+struct Outline {
+    starts: Vec<usize>,
+    plan: Plan,
+    /// For each block, the phis that it supplies: where their types stand, and where its values do.
+    supplies: Vec<Vec<(usize, usize)>>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn header(&mut self, text: FunctionText<'a>) -> Result<Header<'a>> {
+        let mut cursor = self.cursor.moved(text.header);
+        let result = self.types.modified(&mut cursor)?;
+        cursor.take(Kind::Global, "the function's name")?;
+        cursor.expect("(")?;
+        let mut parameters = Vec::new();
+        while cursor.continues(")", parameters.is_empty())? {
+            let (ty, attributes) = (self.types.parse(&mut cursor)?, cursor.modifiers(starts_value)?);
+            parameters.push(Parameter { ty, attributes, name: cursor.take(Kind::Local, "").ok() });
+        }
+        Ok(Header { result, parameters, rest: cursor })
+    }
+
+    pub(super) fn function(&mut self, text: FunctionText<'a>) -> Result<Function> {
+        self.here = text.name;
+        let header = self.header(text)?;
+        let types = header
+            .parameters
+            .iter()
+            .map(|parameter| self.part_types(parameter.ty))
+            .collect::<Result<Vec<_>>>()?;
+        self.begin(text.name.string(), &types.concat(), &self.part_types(header.result.1)?);
+        let mut values = self.b.parameters();
+        for (parameter, types) in header.parameters.iter().zip(types) {
+            let mut value = Typed { ty: parameter.ty, parts: values.by_ref().take(types.len()).collect() };
+            if let Some(mut pointee) = parameter.attributes.argument("byval") {
+                let pointee = self.types.parse(&mut pointee)?;
+                value = self.private_copy(&value, pointee, parameter.attributes.number("align")?)?;
+            }
+            if let Some(name) = parameter.name {
+                self.define(name, value)?;
+            }
+        }
+
+        let outline = self.outline(text.body)?;
+        let (mut walk, mut chooser) = (outline.plan.walk(), None);
+        while let Some(block) = walk.next(&mut self.b, chooser) {
+            self.body.span = outline.plan.span(block);
+            chooser = self.block(&outline, block as usize, header.result.1)?;
+        }
+        Ok(self.finish())
+    }
+
+    fn outline(&mut self, body: usize) -> Result<Outline> {
+        let mut cursor = self.cursor.moved(body);
+        let mut labels: FxHashMap<&str, Block> = FxHashMap::default();
+        let mut first_seen: FxHashMap<&str, usize> = FxHashMap::default();
+        let (mut starts, mut terminators, mut phis) = (Vec::new(), Vec::new(), Vec::new());
+        while !cursor.peek().is("}") {
+            let is_open = starts.len() > terminators.len();
+            if cursor.peek().kind == Kind::Label && !is_open {
+                labels.insert(cursor.next().text, starts.len() as Block);
+            }
+            starts.extend((!is_open).then_some(cursor.at));
+            let start = cursor;
+            let opcode = cursor.moved(cursor.at + if cursor.ahead(1).is("=") { 2 } else { 0 });
+            if ["br", "switch", "ret", "unreachable"].iter().any(|word| opcode.peek().is(word)) {
+                terminators.push(opcode);
+            } else if opcode.peek().is("phi") {
+                phis.push(opcode.moved(opcode.at + 1));
+            } else if !matches!(opcode.peek().kind, Kind::Word | Kind::Hash) {
+                return Err(opcode.expected("an instruction"));
+            }
+            cursor.next();
+            while !cursor.peek().starts_line && !cursor.peek().is("}") {
+                cursor.skip()?;
+            }
+            for token in (start.at..cursor.at)
+                .map(|at| cursor.moved(at).peek())
+                .filter(|token| token.kind == Kind::Local)
+            {
+                if *first_seen.entry(token.text).or_insert(starts.len()) != starts.len()
+                    || opcode.peek().is("phi")
+                {
+                    self.body.travels.insert(token.text);
+                }
+            }
+        }
+        if starts.is_empty() || starts.len() > terminators.len() {
+            return Err(cursor.expected("an instruction that ends the block"));
+        }
+
+        let mut graph = Graph::new(starts.len());
+        for (terminator, block) in terminators.into_iter().zip(0..) {
+            self.add_edges(&mut graph, block, terminator, &labels)?;
+        }
+        let mut supplies = vec![Vec::new(); starts.len()];
+        for mut phi in phis {
+            phi.modifiers(starts_type)?;
+            let ty = phi.at;
+            self.types.parse(&mut phi)?;
+            loop {
+                phi.clone().expect("[")?;
+                let value = phi.at + 1;
+                phi.skip()?;
+                // Only the entry can go without a label, and then a phi calls it by a number.
+                let from = labels.get(phi.moved(phi.at - 2).peek().text).copied().unwrap_or(0);
+                supplies[from as usize].push((ty, value));
+                if !(phi.eat(",") && phi.peek().is("[")) {
+                    break;
+                }
+            }
+        }
+        Ok(Outline { starts, plan: Plan::new(graph), supplies })
+    }
+
+    fn add_edges(
+        &mut self,
+        graph: &mut Graph,
+        block: Block,
+        mut cursor: Cursor<'a>,
+        labels: &FxHashMap<&str, Block>,
+    ) -> Result<()> {
+        let label = |cursor: &mut Cursor| {
+            cursor.expect("label")?;
+            let name = cursor.take(Kind::Local, "a label")?;
+            labels
+                .get(name.text)
+                .copied()
+                .ok_or_else(|| name.error(format!("the label `%{}` is not defined", name.text)))
+        };
+        let opcode = cursor.next();
+        if !opcode.is("br") && !opcode.is("switch") {
+            return Ok(());
+        }
+        if opcode.is("br") && cursor.peek().is("label") {
+            graph.jump(block, label(&mut cursor)?);
+            return Ok(());
+        }
+        self.here = opcode;
+        let ty = self.types.parse(&mut cursor)?;
+        let width = self.int_width(ty)?;
+        while !cursor.peek().is("label") && !cursor.peek().starts_line {
+            cursor.skip()?;
+        }
+        let first = label(&mut cursor)?;
+        if opcode.is("br") {
+            cursor.expect(",")?;
+            graph.branch(block, first, label(&mut cursor)?);
+            return Ok(());
+        }
+        cursor.expect("[")?;
+        let mut cases = Vec::new();
+        while !cursor.eat("]") {
+            self.types.parse(&mut cursor)?;
+            let value = if cursor.eat("true") {
+                1
+            } else if cursor.eat("false") {
+                0
+            } else {
+                cursor.number::<i128>()?
+            };
+            cursor.expect(",")?;
+            cases.push((value as u64 & treepie_ir::mask(width), label(&mut cursor)?));
+        }
+        graph.switch(block, first, cases);
+        Ok(())
+    }
+
+    /// Reads a block, and gives what its branch or switch tests.
+    fn block(&mut self, outline: &Outline, block: usize, result: Ty) -> Result<Option<Value>> {
+        self.cursor.at = outline.starts[block];
+        loop {
+            let name = self.cursor.ahead(1).is("=").then(|| [self.cursor.next(), self.cursor.next()][0]);
+            self.here = self.cursor.next();
+            if self.here.kind == Kind::Hash {
+                self.cursor.skip_line()?;
+                continue;
+            }
+            self.locate();
+            if matches!(self.here.text, "br" | "switch" | "ret" | "unreachable") {
+                let after = self.cursor.at;
+                outline.supplies[block].iter().try_for_each(|&(ty, value)| self.supply(ty, value))?;
+                self.cursor.at = after;
+                return self.terminator(result);
+            }
+            let value = self.instruction(self.here.text)?;
+            self.ensure(self.b.inst_count() < MAX_INSTRUCTIONS, "the function is too large")?;
+            match (name, value) {
+                (Some(name), Some(value)) => self.define(name, value)?,
+                (Some(_), None) => return self.fail("this instruction has no result"),
+                (None, _) => {}
+            }
+            let next = self.cursor.peek();
+            if !(next.starts_line
+                || next.is(",")
+                || next.kind == Kind::Hash
+                || self.here.is("phi")
+                || self.is_call())
+            {
+                return Err(self.cursor.expected("the end of the instruction"));
+            }
+            self.cursor.skip_line()?;
+        }
+    }
+
+    fn is_call(&self) -> bool {
+        matches!(self.here.text, "call" | "tail" | "musttail" | "notail")
+    }
+
+    fn instruction(&mut self, opcode: &str) -> Result<Option<Typed>> {
+        Ok(Some(match opcode {
+            _ if self.is_call() => return self.call().map(Some),
+            "store" => return self.store_instruction().map(|()| None),
+            "fence" => return self.fence_instruction().map(|()| None),
+            "phi" => self.phi()?,
+            "load" => self.load_instruction()?,
+            "alloca" => self.alloca()?,
+            "getelementptr" => self.element_pointer()?,
+            "atomicrmw" => self.read_modify_write()?,
+            "cmpxchg" => self.compare_exchange()?,
+            "freeze" => self.freeze()?,
+            "select" => self.select()?,
+            "extractelement" | "insertelement" => self.vector_element(opcode == "insertelement")?,
+            "extractvalue" | "insertvalue" => self.aggregate_member(opcode == "insertvalue")?,
+            "shufflevector" => self.shuffle()?,
+            _ if CASTS.contains(&opcode) => self.cast(opcode)?,
+            _ => self.arithmetic(opcode)?,
+        }))
+    }
+
+    fn terminator(&mut self, result: Ty) -> Result<Option<Value>> {
+        match self.here.text {
+            "unreachable" => self.b.unreachable(),
+            "ret" => {
+                let ty = self.ty()?;
+                self.ensure(ty == result, "this is not what the function returns")?;
+                let parts = if self.types[ty].shape == crate::types::Shape::Void {
+                    Parts::new()
+                } else {
+                    self.value(ty)?.parts
+                };
+                self.b.ret(&parts);
+            }
+            _ if self.cursor.peek().is("label") => {}
+            opcode => {
+                let tested = self.typed()?;
+                let (width, value) = (self.int_width(tested.ty)?, self.only(&tested)?);
+                self.ensure(opcode == "switch" || width == 1, "a branch needs an `i1`")?;
+                return Ok(Some(if opcode == "br" {
+                    value
+                } else {
+                    super::bits::extended(&mut self.b, value, width, false)
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The type that stands at `at`, and the locals of the phi that it belongs to.
+    fn phi_locals(&mut self, at: usize) -> Result<(Ty, impl Iterator<Item = LocalId> + use<>)> {
+        let ty = self.types.parse(&mut self.cursor.moved(at))?;
+        let first = match self.body.phi_locals.get(&at) {
+            Some(&first) => first,
+            None => self.add_locals(ty)?,
+        };
+        self.body.phi_locals.insert(at, first);
+        Ok((ty, (first.0..first.0 + self.types[ty].leaves as u32).map(LocalId)))
+    }
+
+    fn phi(&mut self) -> Result<Typed> {
+        self.cursor.modifiers(starts_type)?;
+        let (ty, locals) = self.phi_locals(self.cursor.at)?;
+        Ok(Typed { ty, parts: locals.map(|local| self.b.get(local)).collect() })
+    }
+
+    fn supply(&mut self, ty: usize, value: usize) -> Result<()> {
+        let (ty, locals) = self.phi_locals(ty)?;
+        self.cursor.at = value;
+        locals.zip(self.value(ty)?.parts).for_each(|(local, part)| self.b.set(local, part));
+        Ok(())
+    }
+
+    fn add_locals(&mut self, ty: Ty) -> Result<LocalId> {
+        let first = LocalId(self.b.locals.len() as u32);
+        self.part_types(ty)?.into_iter().for_each(|part| _ = self.b.add_local(part));
+        Ok(first)
+    }
+
+    fn define(&mut self, name: &'a Token<'a>, value: Typed) -> Result<()> {
+        let fits = self.part_types(value.ty)?.into_iter().eq(value.parts.iter().map(|&part| self.b.ty(part)));
+        self.ensure(fits, "the result does not have this type")?;
+        let travels = self.body.span.is_some() && self.body.travels.contains(name.text);
+        let first_local = travels.then(|| self.add_locals(value.ty)).transpose()?;
+        if let Some(first) = first_local {
+            value.parts.iter().zip(first.0..).for_each(|(&part, local)| self.b.set(LocalId(local), part));
+        }
+        let last_visible = self.body.span.map_or(u32::MAX, |span| span.last_visible);
+        match self.body.named.insert(name.text, Named { value, last_visible, first_local }) {
+            Some(_) => Err(name.error(format!("`%{}` is defined twice", name.text))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn named(&mut self, name: &Token) -> Result<Typed> {
+        let Some(Named { value, last_visible, first_local }) = self.body.named.get(name.text) else {
+            return Err(name.error(format!("`%{}` is not defined before this use", name.text)));
+        };
+        match first_local.filter(|_| self.body.span.is_some_and(|span| span.position > *last_visible)) {
+            Some(first) => {
+                let parts = (first.0..).take(value.parts.len()).map(|local| self.b.get(LocalId(local)));
+                Ok(Typed { ty: value.ty, parts: parts.collect() })
+            }
+            None => Ok(value.clone()),
+        }
+    }
+
+    pub(super) fn metadata(&self) -> Metadata<'a> {
+        Metadata { survey: self.survey, cursor: self.cursor }
+    }
+
+    /// Gives what follows the instruction's debug location, or else its own place in the text.
+    fn locate(&mut self) {
+        let debug = self.cursor.attachment("dbg").filter(|_| !self.cursor.peek().starts_line);
+        let (file, line, column) = match debug.and_then(|location| self.metadata().place(location)) {
+            Some((file, line, column)) => (Some(file), line, column),
+            None => (None, self.here.line, self.here.column),
+        };
+        let files = &mut self.module.files;
+        let file = *self.files.entry(file.map_or("", |file| file.text)).or_insert_with(|| {
+            files.push(file.map_or_else(|| self.options.file.clone(), Token::string));
+            files.len() as u32 - 1
+        });
+        self.b.location = self.module.add_location(SourcePlace { file, line, column });
+    }
+}

@@ -1,0 +1,104 @@
+//! Finds where a module's definitions are, without reading them.
+
+use rustc_hash::FxHashMap;
+
+use crate::cursor::Cursor;
+use crate::error::Result;
+use crate::lexer::{Kind, Token};
+use crate::types::{Dialect, Types};
+
+#[derive(Clone, Copy)]
+pub struct FunctionText<'a> {
+    pub name: &'a Token<'a>,
+    /// After `define`.
+    pub header: usize,
+    /// After the opening brace.
+    pub body: usize,
+    pub is_kernel: bool,
+    /// Other modules can call it.
+    pub is_visible: bool,
+}
+
+#[derive(Default)]
+pub struct Survey<'a> {
+    /// In the order of the text.
+    pub functions: Vec<FunctionText<'a>>,
+    pub function_names: FxHashMap<&'a str, usize>,
+    /// What follows each name's `=`.
+    pub globals: FxHashMap<&'a str, usize>,
+    pub metadata: FxHashMap<&'a str, usize>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(tokens: &'a [Token<'a>]) -> Result<(Self, Types<'a>)> {
+        // LLVM's own tests name no target, and mean the one on the command line.
+        let (mut survey, mut types) = (Self::default(), Types::new(Dialect::Amdgcn));
+        let mut cursor = Cursor::new(tokens);
+        while cursor.peek().kind != Kind::End {
+            let start = cursor;
+            let first = cursor.next();
+            match (first.kind, first.text) {
+                (Kind::Word, "define") => survey.function(&mut cursor)?,
+                (Kind::Word, "target") if cursor.eat("triple") => {
+                    cursor.expect("=")?;
+                    types.dialect = dialect(cursor.take(Kind::Text, "a triple")?)?;
+                }
+                (Kind::Word, "target" | "declare" | "attributes" | "source_filename" | "uselistorder") => {}
+                (Kind::Word, comdat) if comdat.starts_with('$') => {}
+                (Kind::Punctuation, "^") => {}
+                (Kind::Local | Kind::Global | Kind::Metadata, name) => {
+                    cursor.expect("=")?;
+                    let table = match first.kind {
+                        Kind::Local => cursor.expect("type").map(|()| &mut types.definitions)?,
+                        Kind::Global => &mut survey.globals,
+                        _ => &mut survey.metadata,
+                    };
+                    if table.insert(name, cursor.at).is_some() {
+                        return Err(first.error(format!("`{name}` is defined twice")));
+                    }
+                }
+                _ => return Err(start.expected("a definition")),
+            }
+            cursor.skip_line()?;
+        }
+        let points_at_arguments = |token: &Token| match token.kind {
+            Kind::Global => matches!(token.text, "llvm.amdgcn.implicitarg.ptr" | "llvm.amdgcn.dispatch.ptr"),
+            _ => token.is("byref"),
+        };
+        types.constants_are_generic = tokens.iter().any(points_at_arguments);
+        Ok((survey, types))
+    }
+
+    fn function(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let header = cursor.at;
+        let (mut is_kernel, mut is_visible) = (false, true);
+        while !matches!(cursor.peek().kind, Kind::Global | Kind::End) {
+            let token = cursor.peek();
+            is_kernel |= token.is("amdgpu_kernel") || token.is("spir_kernel");
+            is_visible &=
+                !["internal", "private", "available_externally"].iter().any(|linkage| token.is(linkage));
+            cursor.skip()?;
+        }
+        let name = cursor.take(Kind::Global, "the function's name")?;
+        while !cursor.peek().is("{") && cursor.peek().kind != Kind::End {
+            cursor.skip()?;
+        }
+        let body = cursor.at + 1;
+        cursor.clone().expect("{")?;
+        if self.function_names.insert(name.text, self.functions.len()).is_some() {
+            return Err(name.error(format!("`{}` is defined twice", name.text)));
+        }
+        self.functions.push(FunctionText { name, header, body, is_kernel, is_visible });
+        cursor.skip()
+    }
+}
+
+fn dialect(triple: &Token) -> Result<Dialect> {
+    match triple.text.split('-').next().unwrap_or_default() {
+        "amdgcn" => Ok(Dialect::Amdgcn),
+        architecture if architecture == "spir64" || architecture.starts_with("spirv64") => Ok(Dialect::Spir),
+        other => {
+            Err(triple.error(format!("the target `{other}` is not supported: use amdgcn, spir64 or spirv64")))
+        }
+    }
+}
