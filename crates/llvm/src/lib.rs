@@ -32,6 +32,8 @@ pub struct Reading {
     pub module: Module,
     /// The kernels or functions that could not be read, by name.
     pub refused: Vec<(String, Error)>,
+    /// Of all the kernels or functions, whether they were asked for or not.
+    pub names: Vec<String>,
 }
 
 pub fn read(text: &str, options: &Options) -> Result<Reading, Error> {

@@ -89,12 +89,13 @@ impl<'a> Reader<'a> {
     pub fn read(mut self) -> Reading {
         let functions = &self.survey.functions;
         let has_kernel = functions.iter().any(|function| function.is_kernel);
-        let mut refused = Vec::new();
+        let (mut refused, mut names) = (Vec::new(), Vec::new());
         for &function in functions
             .iter()
             .filter(|function| if has_kernel { function.is_kernel } else { function.is_visible })
         {
             let name = function.name.string();
+            names.push(name.clone());
             if self.options.only.as_ref().is_some_and(|only| *only != name) {
                 continue;
             }
@@ -109,7 +110,7 @@ impl<'a> Reader<'a> {
                 refused.push((name, error));
             }
         }
-        Reading { module: self.module, refused }
+        Reading { module: self.module, refused, names }
     }
 
     /// Reads all that has been referred to.

@@ -1,5 +1,7 @@
 //! Reads each source language into the IR.
 
+#[cfg(feature = "llvm")]
+mod llvm;
 #[cfg(any(feature = "opencl-c", feature = "glsl"))]
 mod outside;
 #[cfg(feature = "spirv")]
@@ -33,6 +35,8 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         Language::SpirV => timed(|| spirv::read(&source.name, &source.bytes, options)),
         #[cfg(feature = "spirv")]
         Language::SpirVAssembly => timed(|| spirv::read(&source.name, source.text().as_bytes(), options)),
+        #[cfg(feature = "llvm")]
+        Language::LlvmIr => timed(|| llvm::read(source, options)),
         #[cfg(feature = "wgsl")]
         Language::Wgsl => timed(|| wgsl::read(source, options)),
         #[cfg(feature = "opencl-c")]
