@@ -29,6 +29,7 @@ MODES = {
     "rtn": "downward",
 }
 MOST_MEAN_RATIO = 0.4
+MOST_FOR_E5M2 = 12
 LLC = "llc-23", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-amdhsa-code-object-version=5"
 WORDS = 40
 ITEMS = 64
@@ -48,7 +49,8 @@ def counts(assembly: str) -> list[int]:
 
 
 def conversions(folder: Path) -> None:
-    own, theirs, names = "", "", []
+    own, theirs = "", ""
+    names: list[str] = []
     for (short, long), (ty, llvm) in itertools.product(FORMATS.items(), TYPES.items()):
         code, wide = f"i{long[5]}", f"b{ty.lstrip('bf')}"
         cases = [(f"{short}.{ty}", "b8", wide, code, llvm, f"from.arbitrary.fp.{llvm}.{code}", "")]
@@ -70,7 +72,10 @@ def conversions(folder: Path) -> None:
     their_counts = counts(judge.run(*LLC, folder / "theirs.ll", "-o", "-"))
     rows = list(zip(names, counts(ours(folder, own, "--emit", "asm")), their_counts, strict=True))
     mean = statistics.geometric_mean(max(own, 1) / theirs for _, own, theirs in rows)
-    print(f"{len(rows)} conversions take {mean:.2f} of llc's instructions;", *rows[23][:2])
+    e5m2 = {name: own for name, own, _ in rows}["f32.e5m2.rte.inf"]
+    print(f"{len(rows)} conversions take {mean:.2f} of llc's instructions; f32 to E5M2 {e5m2}")
+    if e5m2 > MOST_FOR_E5M2:
+        raise judge.Failure(f"f32 to E5M2 takes over {MOST_FOR_E5M2}")
     if longer := [row for row in rows if row[1] >= row[2]]:
         raise judge.Failure(f"not shorter than llc's: {longer}")
     if mean > MOST_MEAN_RATIO:
@@ -78,12 +83,13 @@ def conversions(folder: Path) -> None:
 
 
 def calls(folder: Path) -> None:
-    """The callee takes arguments on the stack, keeps a private array, and writes through a pointer."""
+    """The callee takes stack arguments, keeps a private array, and writes through a pointer."""
     words = range(WORDS)
     stores = "".join(
         f"store(private align=4 displacement={4 * i}) %array, 0, %a{i}\n" for i in words
     )
-    callee = f"""function @pick(%to: b32, %d: b64, {", ".join(f"%a{i}: b32" for i in words)}) -> b64 {{
+    parameters = ", ".join(f"%a{i}: b32" for i in words)
+    callee = f"""function @pick(%to: b32, %d: b64, {parameters}) -> b64 {{
         variable &array size={4 * WORDS} align=4
         %array = variable_address(&array)
         {stores}%index = urem %a0, {WORDS}

@@ -3,6 +3,7 @@
 mod amber;
 mod compile;
 mod conversions;
+mod gfx900;
 mod kernels;
 mod random;
 mod run;

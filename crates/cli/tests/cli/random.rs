@@ -17,7 +17,7 @@ fn results(source: &Source, options: &Options) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-fn check(source: &Source, target: Target, seed: u64) -> Result<(), String> {
+pub fn check(source: &Source, target: Target, seed: u64) -> Result<(), String> {
     let widths = target.simd_widths();
     let mut options = Options::new(target);
     options.validate = true;

@@ -1,0 +1,167 @@
+//! What random kernels seldom reach in the gfx900 back end. Each kernel must agree with the interpreter, and its
+//! code must hold the instruction that it is meant to test.
+
+use std::fmt::Write;
+
+use treepie::{Language, Options, Source, Target};
+use treepie_generator::ITEM_BYTES;
+
+use crate::random::check;
+
+/// `body` finds its work-item's bytes at `%data, %at`, and their first two words in `%x` and `%y`.
+fn agrees(mode: &str, body: &str, instructions: &[&str]) {
+    let text = format!(
+        "kernel @k(%data: buffer, %n: b32) {mode} {{
+        %id = system(local_id 0)
+        %at = imul no_unsigned_wrap %id, {ITEM_BYTES}
+        %x: b32 = load(global) %data, %at
+        %y: b32 = load(global displacement=4) %data, %at
+        {body}\n}}"
+    );
+    let source = Source::new("k.tir", Language::Ir, text.as_str());
+    let code = treepie::compile(&source, &Options::new(Target::Gfx900)).unwrap().disassemble().unwrap();
+    for instruction in instructions {
+        assert!(code.contains(instruction), "there is no {instruction} in {code}");
+    }
+    check(&source, Target::Gfx900, 0).unwrap();
+}
+
+fn each(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).map(|index| line(index) + "\n").collect()
+}
+
+/// Stores a float at a displacement, with one code for every NaN.
+fn store_float(value: &str, displacement: u32) -> String {
+    format!(
+        "{value}_nan = fne strict {value}, {value}
+        {value}_plain = select {value}_nan, 1, {value}
+        store(global displacement={displacement}) %data, %at, {value}_plain"
+    )
+}
+
+#[test]
+fn doubles_divide_and_take_roots_exactly() {
+    // Random exponents, then a tiny numerator, a huge or tiny denominator, and few bits, which make ties.
+    let masks = [
+        (!0u64, !0u64),
+        (0x803f << 48 | !0 >> 16, !0),
+        (!0, 0x801f << 48 | !0 >> 16),
+        (0x8007 << 48 | 7, 0xc07 << 52),
+    ];
+    for (above, below) in masks {
+        let body = each(ITEM_BYTES / 16, |i| {
+            format!(
+                "%p{i}: b64 = load(global displacement={0}) %data, %at
+                %r{i}: b64 = load(global displacement={1}) %data, %at
+                %a{i} = and %p{i}, {above:#x}
+                %b{i} = and %r{i}, {below:#x}
+                %q{i} = fdiv strict %a{i}, %b{i}
+                %s{i} = fsqrt strict %a{i}\n{2}\n{3}",
+                16 * i,
+                16 * i + 8,
+                store_float(&format!("%q{i}"), 16 * i),
+                store_float(&format!("%s{i}"), 16 * i + 8),
+            )
+        });
+        agrees("", &body, &["v_div_fmas_f64", "v_rsq_f64"]);
+    }
+}
+
+#[test]
+fn scans_skip_inactive_lanes_in_clusters_of_every_size() {
+    for scan in ["reduce", "inclusive_scan", "exclusive_scan"] {
+        for combine in ["iadd", "imul", "imin"] {
+            let scans = each(6, |i| {
+                format!(
+                    "%s{i} = {scan}({combine} cluster={}) %odd\nstore(global displacement={}) %data, %at, %s{i}",
+                    2 << i,
+                    4 * i
+                )
+            });
+            agrees(
+                "",
+                &format!("%odd = or %x, 1\n%on = ilt %y, 0x30000000\nif %on {{\n{scans}}}"),
+                &["_dpp"],
+            );
+        }
+    }
+}
+
+#[test]
+fn halves_are_computed_in_pairs() {
+    let body = "%x_small = and %x, 0xbfffbfff
+        %y_small = and %y, 0xbfffbfff
+        store(global) %data, %at, %x_small
+        store(global displacement=4) %data, %at, %y_small
+        %h: b16x4 = load(global align=8 volatile) %data, %at
+        %minus = fneg %h.zw
+        %sum = ffma strict %h.xy, %h.wz, %minus
+        %scaled = fmul strict %sum, 3.0
+        store(global align=4) %data, %at, %scaled";
+    agrees("", body, &["v_pk_fma_f16", "v_pk_mul_f16"]);
+}
+
+#[test]
+fn conversions_keep_denormals_in_a_mode_that_flushes() {
+    let body = "%tiny = and %x, 0x80ffffff
+        %wide = convert(f32.f64) %tiny
+        %twice = fadd strict %tiny, %tiny
+        store(global) %data, %at, %wide
+        store(global displacement=8) %data, %at, %twice";
+    agrees("flush=[32]", body, &["s_setreg_imm32_b32"]);
+}
+
+#[test]
+fn lanes_wait_at_more_joins_than_there_are_scalar_registers() {
+    const DEPTH: u32 = 60;
+    let mut body = each(DEPTH, |i| format!("block 'b{i} {{"));
+    body += &each(DEPTH, |i| {
+        format!(
+            "%is{i} = ieq %id, {i}\nif %is{i} {{\nstore(global volatile) %data, %at, {i}\nbreak 'b{i}\n}}"
+        )
+    });
+    body += &each(DEPTH, |i| format!("}}\n%old{i} = atomic(add global relaxed) %data, %at, {}", i * i));
+    agrees("", &body, &["v_writelane_b32"]);
+}
+
+#[test]
+fn branches_reach_across_more_than_128_kib() {
+    const STEPS: u32 = 5600;
+    let mut body =
+        "%end = loop 'l (%v0 = %x, %round = 0) {\n%done = uge %round, %y_few\nif %done { break 'l %v0 }\n"
+            .to_owned();
+    for i in 0..STEPS {
+        _ = writeln!(
+            body,
+            "%m{i} = umul_high %v{i}, {}\n%v{} = xor %m{i}, {}",
+            0xf000_0001 + i,
+            i + 1,
+            0x1234_5678 + i
+        );
+    }
+    let last =
+        format!("%next = iadd %round, 1\ncontinue %v{STEPS}, %next\n}}\nstore(global) %data, %at, %end");
+    agrees("", &format!("%y_few = and %y, 1\n{body}{last}"), &["s_setpc_b64"]);
+}
+
+/// Our assembly of a function, with a kernel that calls it, is one program.
+#[test]
+fn a_kernel_in_assembly_calls_a_plain_function() {
+    let function = "function @f(%x: b32, %flag: b1) -> b32 {
+        if %flag { return 7 }
+        %code = convert(f32.e5m2) %x
+        %wide: b32 = zext %code
+        return %wide
+    }
+    export @f";
+    let source = Source::new("f.tir", Language::Ir, function);
+    let refusal = treepie::compile(&source, &Options::default()).unwrap_err().to_string();
+    assert!(refusal.contains("only gfx900 has plain functions"), "{refusal}");
+    let callee = treepie::compile(&source, &Options::new(Target::Gfx900)).unwrap().disassemble().unwrap();
+    let text = callee + include_str!("caller.s");
+    let both = Source::new("k.s", Language::Assembly, &text);
+    let mut words = [1f32.to_bits(), 0, 100_000f32.to_bits(), 0];
+    let program = treepie::compile(&both, &Options::default()).unwrap();
+    program.launch("k", &[4]).local(&[4]).buffer(&mut words).run().unwrap();
+    assert_eq!(words, [0x3c, 7, 0x7c, 7]);
+}
