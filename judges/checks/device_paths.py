@@ -1,6 +1,6 @@
 """`--device` drives Intel's runtime without a GPU, and stand-ins for OpenCL and HIP, rightly.
 
-Intel's runtime takes every call but executes nothing. The stand-ins execute, in our emulator.
+Intel's runtime goes as far as the launch. The stand-ins execute, in our emulator.
 """
 
 import subprocess
@@ -14,6 +14,7 @@ from judge import REPOSITORY, TREEPIE, Failure
 
 args = judge.options(__doc__).parse_args()
 COLLATZ = [REPOSITORY / "examples/collatz.wgsl", "--global=4", "--arg=inout:u32[1,6,7,27]"]
+LOADER = "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"
 # The settings of tools/zebin-load.c.
 INTEL_WITHOUT_GPU = {
     "NEOReadDebugKeys": "1",
@@ -29,7 +30,7 @@ INTEL_WITHOUT_GPU = {
 
 def expect(wanted: str, env: dict[str, str], *command: object) -> None:
     words = ["env", *(f"{k}={v}" for k, v in env.items()), TREEPIE, *command, "--device"]
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=120)
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=60)
     if wanted not in done.stdout + done.stderr:
         raise Failure(f"expected `{wanted}`, got: {(done.stdout + done.stderr)[-400:]}")
 
@@ -40,6 +41,17 @@ def computes(env: dict[str, str], target: str) -> None:
         "1 passed, 0 failed", env, "test", REPOSITORY / "examples/prefix_sum.amber", "-t", target
     )
     expect(" passed, 0 failed", env, "selfcheck", "-t", target)
+
+
+def intel_enqueues() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        # The library in front has the loader's name, so it must refer to the loader by path.
+        by_path, shared = f"{folder}/by_path.so", ["gcc", "-shared", "-fPIC", "-Wl,--no-as-needed"]
+        judge.run(*shared, f"-Wl,-soname,{LOADER}", "-xc", "/dev/null", "-o", by_path)
+        source = REPOSITORY / "judges/hosts/stop_at_wait.c"
+        judge.run(*shared, source, by_path, "-o", f"{folder}/libOpenCL.so.1")
+        env = INTEL_WITHOUT_GPU | {"LD_LIBRARY_PATH": folder}
+        expect("the kernel is enqueued", env, "run", *COLLATZ)
 
 
 def hip_stand_in() -> None:
@@ -57,7 +69,7 @@ ours = {"OCL_ICD_VENDORS": str(judge.PLATFORM)}
 cases: dict[str, Callable[[], None]] = {
     "opencl/stand-in": partial(computes, ours | {"TREEPIE_DEVICE_PLATFORM": "Treepie"}, "bmg"),
     "opencl/absent": partial(expect, "install Intel's compute runtime", ours, "run", *COLLATZ),
-    "intel/differs": partial(expect, "0 passed, 40 failed", INTEL_WITHOUT_GPU, "selfcheck"),
+    "intel/enqueues": intel_enqueues,
     "intel/other-target": partial(
         expect, "load a binary for ptl", INTEL_WITHOUT_GPU, "run", *COLLATZ, "-tptl"
     ),

@@ -7,11 +7,34 @@ does, which judges the emulator alone.
 import judge
 import piglit
 
+# Programs that cannot pass here, and the words with which each must fail instead.
+OUTSIDE = "which has"
+EXCEPTIONS = {
+    # They launch more work-items than their buffers have elements.
+    "execute/bswap": OUTSIDE,
+    "execute/clz-optimizations": OUTSIDE,
+    # They store more bytes than they allocate.
+    "atomic/atomic_int64_cmpxchg-local": OUTSIDE,
+    "execute/constant-load": OUTSIDE,
+    "execute/pyrit-wpa-psk": OUTSIDE,
+    # They need a device that reports OpenCL C 2.0, which takes pipes and device-side enqueue.
+    "execute/load-hi16-generic": "skip",
+    "execute/load-lo16-generic": "skip",
+    "execute/non-entry-block-alloca": "skip",
+    "execute/store-hi16-generic": "skip",
+}
+
 parser = judge.options(__doc__)
 parser.add_argument("--target", default="bmg")
 parser.add_argument("--compiler", choices=["treepie", "vendor"], default="treepie")
 args = parser.parse_args()
 
+if args.compiler == "vendor":
+    # It allows denormals to be flushed, expects halves to keep them, and ocloc flushes those too.
+    EXCEPTIONS["execute/amdgcn-f16-inline-immediates"] = "Expecting 64 (0x40)"
 settings = {"TREEPIE_TARGET": args.target, "TREEPIE_COMPILER": args.compiler}
 cases = judge.choose(piglit.programs(), args, quick=40)
-judge.judge(cases, lambda path: piglit.run_program(path, settings), args.jobs)
+tester = piglit.PIGLIT / "bin/cl-program-tester"
+piglit.run_all(
+    {name: [tester, path] for name, path in cases.items()}, settings, EXCEPTIONS, args.jobs
+)

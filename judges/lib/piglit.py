@@ -1,12 +1,15 @@
-"""piglit's OpenCL program tests, run by piglit's own tester on our platform."""
+"""piglit's OpenCL tests, run by piglit's own programs on our platform."""
 
 import os
 import re
 import subprocess
+import sys
+from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from judge import PLATFORM, Failure
+from judge import PLATFORM
 
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 # Images and samplers, AMD inline assembly, and a test whose right result is a skip.
@@ -37,12 +40,26 @@ def outcome(command: list[Path], settings: Mapping[str, str]) -> tuple[str, str]
     return results[-1] if results else "crash", " | ".join(complaints[:4])[:600]
 
 
-def run(command: list[Path], settings: Mapping[str, str], expected: str = "pass") -> None:
-    """A skip is not a pass."""
-    result, detail = outcome(command, settings)
-    if result != expected:
-        raise Failure(f"{result} {detail}")
+def run_all(
+    commands: Mapping[str, list[Path]],
+    settings: Mapping[str, str],
+    exceptions: Mapping[str, str],
+    jobs: int,
+) -> None:
+    """Every test must pass, or else fail with the words that `exceptions` gives for it.
 
-
-def run_program(path: Path, settings: Mapping[str, str]) -> None:
-    run([PIGLIT / "bin/cl-program-tester", path], settings)
+    Neither a skip nor an exception counts as a pass.
+    """
+    with ThreadPoolExecutor(jobs) as pool:
+        outcomes = pool.map(lambda command: outcome(command, settings), commands.values())
+        counts: Counter[str] = Counter()
+        for name, (result, detail) in zip(commands, outcomes, strict=True):
+            said = f"{result} {detail}"
+            known = name in exceptions and exceptions[name] in said
+            verdict = "pass" if result == "pass" else "known" if known else "FAIL"
+            counts[verdict] += 1
+            if verdict != "pass":
+                print(f"{verdict} {name}: {result if known else said}", flush=True)
+    print(f"{counts['pass']} passed, {counts['known']} known exceptions, {counts['FAIL']} failed")
+    if counts["FAIL"] or not commands:
+        sys.exit(1)

@@ -13,10 +13,11 @@ use crate::settings::Settings;
 /// What messages call a program's source.
 const SOURCE_NAME: &str = "program.cl";
 
+const FLUSH_DENORMALS: &str = "-cl-denorms-are-zero";
 const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
 /// OpenCL's options that clang knows by the same name.
 const CLANG_OPTIONS: &[&str] = &[
-    "-cl-denorms-are-zero",
+    FLUSH_DENORMALS,
     "-cl-fast-relaxed-math",
     "-cl-finite-math-only",
     EXACT_DIVISION,
@@ -123,6 +124,7 @@ impl Compiler<'_> {
         let mut options = treepie::Options::new(self.settings.target);
         options.validate = self.settings.validate;
         options.exact_division = self.flags.iter().any(|flag| flag == EXACT_DIVISION);
+        options.flush_denormals = self.flags.iter().any(|flag| flag == FLUSH_DENORMALS);
         options.simd = self.settings.simd;
         options.max_registers = self.settings.register_limit;
         options

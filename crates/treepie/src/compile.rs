@@ -34,7 +34,10 @@ pub fn compile(source: &Source, options: &Options) -> Result<Program> {
 fn translate(source: &Source, options: &Options) -> Result<Program> {
     options.check()?;
     let machine = machine::of(options.target)?;
-    let read = front::read(source, options)?;
+    let mut read = front::read(source, options)?;
+    if options.flush_denormals {
+        read.module.functions.iter_mut().for_each(|function| function.float_mode.flushed_sizes |= u32::BITS);
+    }
     let mut failures = Failures::new(options);
     read.refused.into_iter().try_for_each(|error| failures.add(error))?;
     let reading_share = read.time / read.module.kernels.len().max(1) as u32;

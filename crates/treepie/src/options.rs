@@ -37,6 +37,8 @@ pub struct Options {
     pub descriptor_counts: Vec<((u32, u32), u32)>,
     /// Round every division and square root correctly, where the language allows some error.
     pub exact_division: bool,
+    /// Let 32-bit float arithmetic take denormals as zero.
+    pub flush_denormals: bool,
     /// Check the program after every pass, and the machine code at the end.
     pub validate: bool,
     /// On by default. Only [`Target::Ir`] heeds turning it off, and then runs the IR as it was read.
@@ -83,6 +85,7 @@ impl Options {
             robust: false,
             descriptor_counts: Vec::new(),
             exact_division: false,
+            flush_denormals: false,
             validate: false,
             optimize: true,
             keep_going: false,
