@@ -5,7 +5,11 @@
 //! one. Every break to a parted scope is divergent, and so are the scope's results, since lanes bring them at
 //! different times. Any other break moves the whole thread and passes no waiting lane.
 
+use rustc_hash::FxHashMap;
 use treepie_ir::{Attr, Function, Op, Space, Value};
+
+/// Divergence may pass along a loop's carried values one trip at a time. It is not followed further than this.
+const MAX_REVISITS: u32 = 8;
 
 pub struct Divergence {
     /// For each instruction with a result, whether that is divergent; for a scope, whether it is parted; for a
@@ -24,6 +28,7 @@ impl Divergence {
         let mut this = Self { divergent: vec![false; function.inst_count()] };
         let mut open: Vec<OpenScope> = Vec::new();
         let mut breaks: Vec<Value> = Vec::new();
+        let mut revisits: FxHashMap<Value, u32> = FxHashMap::default();
         let mut next = 0;
         while next < function.inst_count() {
             let inst = Value::at(next);
@@ -35,6 +40,11 @@ impl Divergence {
                     // A carried value has turned out divergent, so look at the loop again.
                     let scope = open.last().expect("a `continue` is in its loop");
                     if this.pass_operands(function, inst, scope.marker) {
+                        let count = revisits.entry(scope.marker).or_insert(0);
+                        *count += 1;
+                        if *count == MAX_REVISITS {
+                            this.give_up_on(function, inst, scope.marker);
+                        }
                         breaks.truncate(scope.first_break);
                         next = scope.marker.index() + 1;
                     }
@@ -121,6 +131,16 @@ impl Divergence {
             changed |= self.is_divergent(arg) && !std::mem::replace(&mut self.divergent[phi.index()], true);
         }
         changed
+    }
+
+    /// Calls all of a loop's carried values divergent, but for those that follow only themselves, as counters do.
+    fn give_up_on(&mut self, function: &Function, back_edge: Value, scope: Value) {
+        for (phi, &next) in function.phis(scope).zip(function.args(back_edge)) {
+            let is_own = |&operand: &Value| operand == phi || operand.is_constant() || operand < scope;
+            let is_counter =
+                function.op(next).is_some_and(Op::is_alu) && function.args(next).iter().all(is_own);
+            self.divergent[phi.index()] |= !is_counter;
+        }
     }
 
     fn mark_phis(&mut self, function: &Function, marker: Value) {

@@ -56,12 +56,12 @@ impl Unit {
             is_simplified,
             function,
         };
-        let (roots, same) = unit.link_and_find_roots();
+        let same = unit.link_and_find_roots();
         if !same.0.is_empty() {
             unit.function.substitute(|value| same.resolve(value));
             unit.is_simplified = false;
         }
-        unit.mark_live(roots);
+        unit.mark_live();
         for inst in unit.function.insts().filter(|inst| unit.live[inst.index()]) {
             unit.live_insts.push(inst);
             unit.present[unit.function[inst].op as usize] = true;
@@ -232,8 +232,9 @@ impl Unit {
         self.breaks(scope).any(|jump| marker < jump && jump < self.scopes.arm_end(marker))
     }
 
-    fn link_and_find_roots(&mut self) -> (Vec<Value>, Sames) {
-        let (mut roots, mut same) = (vec![Value::ENTRY], Sames::default());
+    fn link_and_find_roots(&mut self) -> Sames {
+        let mut same = Sames::default();
+        self.live[Value::ENTRY.index()] = true;
         let mut marker = Value::ENTRY;
         for inst in self.function.insts() {
             match self.function[inst].op {
@@ -257,18 +258,18 @@ impl Unit {
                         // A loop that cannot end stays, so that running it is seen to hang.
                         let leaves = |at| self.target(Value::at(at)).is_some_and(|to| to < scope);
                         if self.breaks(scope).next().is_none() && !(scope.index()..inst.index()).any(leaves) {
-                            roots.push(scope);
+                            self.live[scope.index()] = true;
                         }
                     }
                 }
                 Op::Entry | Op::Block | Op::If | Op::Else | Op::Loop | Op::Continue | Op::Unreachable => {}
                 Op::Load if !self.has_effect(inst) => {}
-                op if op == Op::Load || op.has_effect() => roots.push(inst),
+                op if op == Op::Load || op.has_effect() => self.live[inst.index()] = true,
                 _ => {}
             }
             marker = inst;
         }
-        (roots, same)
+        same
     }
 
     /// Notes if, but for itself and undefined values, a phi has one source, which is made before its scope.
@@ -283,29 +284,51 @@ impl Unit {
         same.0.extend(only.map(|only| (phi, only)));
     }
 
-    fn mark_live(&mut self, mut work: Vec<Value>) {
+    /// Spreads liveness from the roots in one backward sweep, with a work list for what lies behind the sweep.
+    fn mark_live(&mut self) {
         let mut live = std::mem::take(&mut self.live);
-        work.iter().for_each(|root| live[root.index()] = true);
-        while let Some(inst) = work.pop() {
-            let mut need = |value: Value| {
-                if !value.is_constant() && !std::mem::replace(&mut live[value.index()], true) {
-                    work.push(value);
-                }
-            };
-            need(self.scopes.parent(inst));
-            let op = self.function[inst].op;
-            if op == Op::Phi {
-                need(self.marker_of(inst));
-                self.sources(inst).for_each(&mut need);
-            } else if self.fed_marker(inst).is_none() {
-                self.args(inst).iter().copied().for_each(&mut need);
+        let mut behind = Vec::new();
+        for swept in self.function.insts().rev() {
+            if !live[swept.index()] {
+                continue;
             }
-            if op.opens_scope() || op == Op::Else {
-                need(self.tail(inst));
-                need(self.scopes.arm_end(inst));
-                self.breaks(inst).for_each(&mut need);
+            if self.function[swept].op < Op::Entry {
+                live[self.scopes.parent(swept).index()] = true;
+                self.args(swept)
+                    .iter()
+                    .filter(|arg| !arg.is_constant())
+                    .for_each(|arg| live[arg.index()] = true);
+                continue;
+            }
+            behind.push(swept);
+            while let Some(inst) = behind.pop() {
+                self.for_each_need(inst, |value| {
+                    if !value.is_constant()
+                        && !std::mem::replace(&mut live[value.index()], true)
+                        && value > swept
+                    {
+                        behind.push(value);
+                    }
+                });
             }
         }
         self.live = live;
+    }
+
+    /// Visits all that must stay if an instruction does.
+    fn for_each_need(&self, inst: Value, mut need: impl FnMut(Value)) {
+        need(self.scopes.parent(inst));
+        let op = self.function[inst].op;
+        if op == Op::Phi {
+            need(self.marker_of(inst));
+            self.sources(inst).for_each(&mut need);
+        } else if self.fed_marker(inst).is_none() {
+            self.args(inst).iter().copied().for_each(&mut need);
+        }
+        if op.opens_scope() || op == Op::Else {
+            need(self.tail(inst));
+            need(self.scopes.arm_end(inst));
+            self.breaks(inst).for_each(&mut need);
+        }
     }
 }

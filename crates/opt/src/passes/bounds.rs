@@ -132,7 +132,7 @@ fn unsigned_twin(unit: &Unit, ranges: &Ranges, inst: Value) -> Option<Op> {
 /// The wrap flags that the ranges prove for an instruction done at `bits`.
 fn proven_flags(ranges: &Ranges, inst: Value, bits: u32) -> Flags {
     let natural = |at| ranges.operand(inst, at).fits(bits - 1);
-    match ranges.unwrapped(inst) {
+    match ranges.unwrapped(inst).filter(|_| [0, 1].iter().all(|&at| ranges.operand(inst, at).fits(bits))) {
         Some([_, max]) if max <= mask(bits - 1).into() && natural(0) && natural(1) => Flags::NO_WRAP,
         Some([_, max]) if max <= mask(bits).into() => Flags::NO_UNSIGNED_WRAP,
         _ => Flags::empty(),

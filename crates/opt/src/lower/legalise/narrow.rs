@@ -1,6 +1,6 @@
 //! Operations on 8 and 16 bits in terms of those on 32.
 
-use treepie_ir::{Bits, Builder, Conversion, Format, Op, Value, Values, mask};
+use treepie_ir::{Bits, Builder, Conversion, Format, Op, Properties, Rounding, Value, Values, mask};
 
 /// Widens an integer so that `op` can work on it.
 pub fn widen(b: &mut Builder, op: Op, value: Value) -> Value {
@@ -78,6 +78,7 @@ fn through_single(b: &mut Builder, op: Op, args: &[Value]) -> Option<Value> {
     let (half, single) = (Format::F16.into(), Format::F32.into());
     let wide: Values = args.iter().map(|&arg| b.convert(Conversion::new(half, single), arg)).collect();
     let result = b.alu(op, &wide);
-    let narrowing = Conversion::new(single, half).rounded(b.float_mode.rounding);
+    let rounding = if op.is(Properties::APPROXIMATE) { Rounding::NearestEven } else { b.float_mode.rounding };
+    let narrowing = Conversion::new(single, half).rounded(rounding);
     Some(if b.ty(result).bits() == 1 { result } else { b.convert(narrowing, result) })
 }
