@@ -71,17 +71,18 @@ fn parse_address(text: &str) -> std::result::Result<u64, String> {
     element.parse_into(text, &mut bytes).map(|()| element.bits(&bytes))
 }
 
-/// Numbers such as `u32:1,2,f32:0.5`, each at a multiple of its size.
+/// Numbers such as `u32:1,2,f32:0.5`, each at a multiple of its size. The widest type stands for all.
 fn fields(text: &str) -> std::result::Result<Array, String> {
-    let (mut element, mut bytes) = (Element::BYTE, Vec::new());
+    let (mut element, mut widest, mut bytes) = (Element::BYTE, Element::BYTE, Vec::new());
     for mut field in text.split(',') {
         if let Some((name, value)) = field.split_once(':') {
             (element, field) = (name.trim().parse()?, value);
         }
         bytes.resize(bytes.len().next_multiple_of(element.size()), 0);
         element.parse_into(field, &mut bytes)?;
+        widest = std::cmp::max_by_key(widest, element, |element| element.size());
     }
-    Ok(Array::flat(Element::BYTE, bytes))
+    Ok(Array::flat(widest, bytes))
 }
 
 impl FromStr for Data {
@@ -152,9 +153,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn fields_are_aligned() {
-        let expected = Array::flat(Element::BYTE, vec![1, 0, 2, 0, 3, 0, 0, 0, 0, 0, 0x80, 0x3f]);
-        assert_eq!("u8:1,u16:2,3,f32:1".parse(), Ok(Argument::Value(Data::List(expected))));
+    fn fields_are_aligned_and_only_padding_is_added() {
+        let bytes = |text, size| fields(text).unwrap().padded_for(size);
+        assert_eq!(bytes("u8:1,u16:2,3,f32:1", 12), [1, 0, 2, 0, 3, 0, 0, 0, 0, 0, 0x80, 0x3f]);
+        assert_eq!(bytes("u16:1,u8:2", 4), [1, 0, 2, 0]);
+        assert_eq!(bytes("u8:1,2,3", 4), [1, 2, 3, 0]);
+        assert_eq!(bytes("u8:1,2", 4), [1, 2]);
     }
 
     #[test]

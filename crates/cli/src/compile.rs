@@ -28,7 +28,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Compile {
-    /// .spv, .spvasm, .wgsl, .cl, .comp, .glsl or .tir; `-` is standard input
+    /// .spv, .spvasm, .wgsl, .cl, .comp, .glsl, .ll or .tir; `-` is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The output file, or a folder for several inputs [default: STEM.bin, or standard output for text]

@@ -104,6 +104,17 @@ impl Array {
         Self { element, shape: vec![bytes.len() / element.size()], bytes }
     }
 
+    /// The bytes, with zeros after them if `size` is that of a vector of three, or of a struct, with its padding.
+    pub fn padded_for(&self, size: usize) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        let is_triple =
+            self.shape == [3] && bytes.len() == 3 * self.element.size() && size == 4 * self.element.size();
+        if is_triple || size == bytes.len().next_multiple_of(self.element.size()) {
+            bytes.resize(size, 0);
+        }
+        bytes
+    }
+
     /// Reads a list such as `f32[1,2,3]`. Nothing if the text does not have that form.
     pub fn from_list(text: &str) -> Option<Result<Self, String>> {
         let (name, values) = text.strip_suffix(']')?.split_once('[')?;

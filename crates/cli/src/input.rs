@@ -36,7 +36,7 @@ pub struct Build {
     machine: Machine,
     /// Take only this kernel
     #[arg(short, long)]
-    pub kernel: Option<String>,
+    kernel: Option<String>,
     /// The language, as a file extension such as `wgsl` [default: told from the file]
     #[arg(short = 'x', long, value_name = "EXTENSION")]
     language: Option<Language>,

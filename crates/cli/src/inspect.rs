@@ -62,11 +62,7 @@ pub struct Opt {
 impl Info {
     pub fn execute(self) -> Result {
         let program = self.build.program(&self.file)?;
-        let kernels = match &self.build.kernel {
-            Some(name) => std::slice::from_ref(program.kernel(name)?),
-            None => program.kernels(),
-        };
-        let descriptions: String = kernels.iter().map(describe).collect();
+        let descriptions: String = program.kernels().iter().map(describe).collect();
         output::print(format!("target {}\n{descriptions}", program.target()))?;
         if !self.check {
             return Ok(());

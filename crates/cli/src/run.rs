@@ -73,9 +73,12 @@ impl Run {
         let kernel = self.kernel(&program)?;
         let mut arguments = self.arguments.iter().cloned().map(Argument::load).collect::<Result<Vec<_>>>()?;
         let (mut buffers, mut passed) = (Vec::new(), Vec::new());
-        for argument in &mut arguments {
+        for (index, argument) in arguments.iter_mut().enumerate() {
             passed.push(match argument {
-                Argument::Value(data) => dispatch::Argument::Bytes(data.bytes.clone()),
+                Argument::Value(data) => {
+                    let size = kernel.parameters.get(index).map_or(0, |parameter| parameter.size);
+                    dispatch::Argument::Bytes(data.padded_for(size as usize))
+                }
                 Argument::Local(bytes) => dispatch::Argument::Shared(*bytes),
                 Argument::Buffer { data, address, .. } => {
                     buffers.push(Buffer { bytes: &mut data.bytes, address: *address });
@@ -107,11 +110,10 @@ impl Run {
     }
 
     fn kernel<'a>(&self, program: &'a Program) -> Result<&'a Kernel> {
-        match (&self.build.kernel, program.kernels()) {
-            (Some(name), _) => Ok(program.kernel(name)?),
-            (None, [only]) => Ok(only),
-            (None, []) => Err(Failure::file(&self.file, "there is no kernel in it")),
-            (None, several) => {
+        match program.kernels() {
+            [only] => Ok(only),
+            [] => Err(Failure::file(&self.file, "there is no kernel in it")),
+            several => {
                 let names: Vec<_> = several.iter().map(|kernel| kernel.name.as_str()).collect();
                 Err(Failure::file(&self.file, format!("choose a kernel with -k: {}", names.join(", "))))
             }

@@ -24,9 +24,9 @@ pub fn compile(source: &Source, options: &Options) -> Result<Program> {
         Language::Assembly => machine::assemble(source).map(|packed| Program::new(&source.name, packed)),
         _ => translate(source, options),
     };
-    let program = program.map_err(|error| error.in_file(&source.name))?;
+    let mut program = program.map_err(|error| error.in_file(&source.name))?;
     if let Some(name) = options.kernel.as_ref().filter(|_| program.refused.is_empty()) {
-        program.kernel(name)?;
+        program.packed.kernels = vec![program.kernel(name)?.clone()];
     }
     Ok(program)
 }

@@ -76,7 +76,10 @@ impl Program {
     /// The program in the vendor's assembly syntax, with its metadata as directives.
     /// Compiling that text as [`Language::Assembly`](crate::Language::Assembly) gives the program back.
     pub fn disassemble(&self) -> Result<String> {
-        machine::of(self.target())?.disassemble(self.binary()).map_err(|error| error.in_file(&self.name))
+        let shown = |name: &str| self.kernels().iter().any(|kernel| kernel.name == name);
+        machine::of(self.target())?
+            .disassemble(self.binary(), &shown)
+            .map_err(|error| error.in_file(&self.name))
     }
 
     /// Everything in the machine code that is illegal on the hardware, or that lacks a wait.

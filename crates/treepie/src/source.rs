@@ -21,7 +21,7 @@ pub enum Language {
     OpenClC,
     /// A GLSL compute shader.
     Glsl,
-    /// LLVM IR as text, which is recognized but cannot be compiled.
+    /// LLVM IR as text.
     LlvmIr,
     /// Treepie's IR as text.
     Ir,
@@ -127,7 +127,7 @@ fn detect(name: &str, bytes: &[u8]) -> std::result::Result<Language, String> {
         return Ok(row.language);
     }
     if starts_with_any(&LLVM_BITCODE_MAGIC) {
-        return Err("this is LLVM bitcode; make SPIR-V of it with llvm-spirv".into());
+        return Err("this is LLVM bitcode; make text of it with llvm-dis".into());
     }
     if bytes.is_empty() {
         return Err("the file is empty".into());
@@ -198,7 +198,7 @@ mod tests {
     fn what_cannot_be_told_is_explained() {
         let refusal = |name, bytes| detect(name, bytes).unwrap_err();
         assert!(refusal("k", b"#version @compute").starts_with("it could be any of wgsl, glsl;"));
-        assert!(refusal("k.ll", b"BC\xc0\xde").contains("llvm-spirv"));
+        assert!(refusal("k.ll", b"BC\xc0\xde").contains("llvm-dis"));
         assert!(refusal("k.frag", b"#version 450").contains("graphics shader"));
     }
 }

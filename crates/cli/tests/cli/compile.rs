@@ -85,9 +85,9 @@ fn a_binary_goes_to_assembly_and_back_and_runs() {
         let folder = Folder::new();
         folder.run(&format!("compile pair.tir -t {target} --validate")).ok();
         assert!(folder.run("info pair.bin --check").ok().contains("amount: value of 4 bytes"));
-        folder.run("disasm pair.bin -o listing").ok();
+        folder.run("disasm pair.bin -k add -o listing").ok();
         folder.run("asm listing -o again.bin").ok();
-        assert_eq!(folder.run("run again.bin -k add --global 2 --arg out:u32:2 --arg u32:3").ok(), "3 3\n");
+        assert_eq!(folder.run("run again.bin --global 2 --arg out:u32:2 --arg u32:3").ok(), "3 3\n");
         folder.run("info pair.bin -t lnl").fails(1, &format!("pair.bin: it is for {target}, not for lnl"));
         folder.run("info pair.bin -k sub").fails(1, "there is no kernel `sub`");
     }

@@ -12,8 +12,9 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         verbatim: options.target == Target::Ir && !options.optimize,
         exact_division: options.exact_division,
     };
-    let explain =
-        |error: treepie_llvm::Error| Error::input(error.message).at(&source.name, Some(error.line), Some(error.column));
+    let explain = |error: treepie_llvm::Error| {
+        Error::input(error.message).at(&source.name, Some(error.line), Some(error.column))
+    };
     let Reading { module, refused, names } = treepie_llvm::read(&source.text(), &reader).map_err(explain)?;
     if let Some(name) = options.kernel.as_ref().filter(|name| !names.contains(name)) {
         return Err(crate::program::no_such_kernel(name, names.iter().map(String::as_str)));

@@ -46,8 +46,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         Language::Assembly | Language::Binary => {
             Err(Error::input("machine code cannot be read back into the IR"))
         }
-        Language::LlvmIr => Err(Error::input("LLVM IR is not supported; make SPIR-V of it with llvm-spirv")),
-        #[cfg(not(all(feature = "wgsl", feature = "opencl-c", feature = "glsl")))]
+        #[cfg(not(all(feature = "wgsl", feature = "opencl-c", feature = "glsl", feature = "llvm")))]
         other => Err(Error::left_out(format!("the reader for .{other} files"))),
     }
 }

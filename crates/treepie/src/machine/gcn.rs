@@ -66,8 +66,12 @@ impl Machine for Gcn {
         describe(&object, object.write())
     }
 
-    fn disassemble(&self, binary: &[u8]) -> Result<String> {
-        Ok(isa::disassemble(&read(binary)?))
+    fn disassemble(&self, binary: &[u8], shown: &dyn Fn(&str) -> bool) -> Result<String> {
+        let mut object = read(binary)?;
+        object
+            .functions
+            .retain(|function| function.kernel.as_ref().is_none_or(|kernel| shown(&kernel.signature.name)));
+        Ok(isa::disassemble(&object))
     }
 
     fn check(&self, binary: &[u8]) -> Result<Vec<String>> {

@@ -55,7 +55,7 @@ impl Machine for Interpreter {
         Err(no_machine_code())
     }
 
-    fn disassemble(&self, binary: &[u8]) -> Result<String> {
+    fn disassemble(&self, binary: &[u8], _: &dyn Fn(&str) -> bool) -> Result<String> {
         Ok(String::from_utf8_lossy(binary).into_owned())
     }
 

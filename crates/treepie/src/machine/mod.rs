@@ -25,7 +25,8 @@ pub trait Machine {
 
     fn assemble(&self, source: &Source) -> Result<Packed>;
 
-    fn disassemble(&self, binary: &[u8]) -> Result<String>;
+    /// With the functions that they may call, but no other kernel than those `shown`.
+    fn disassemble(&self, binary: &[u8], shown: &dyn Fn(&str) -> bool) -> Result<String>;
 
     fn check(&self, binary: &[u8]) -> Result<Vec<String>>;
 }

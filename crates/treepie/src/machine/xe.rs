@@ -59,8 +59,19 @@ impl Machine for Xe {
         describe(&zebin, zebin.write())
     }
 
-    fn disassemble(&self, binary: &[u8]) -> Result<String> {
-        Zebin::read(binary).and_then(|zebin| isa::disassemble(&zebin)).map_err(Error::input)
+    fn disassemble(&self, binary: &[u8], shown: &dyn Fn(&str) -> bool) -> Result<String> {
+        let mut zebin = Zebin::read(binary).map_err(Error::input)?;
+        let keeps = |kernel: &isa::Kernel| {
+            kernel.signature.name == isa::Kernel::FUNCTION_HOLDER || shown(&kernel.signature.name)
+        };
+        let kept: Vec<usize> =
+            (0..zebin.kernels.len()).filter(|&index| keeps(&zebin.kernels[index])).collect();
+        zebin.kernels.retain(keeps);
+        zebin.symbols.retain_mut(|symbol| match &mut symbol.section {
+            isa::zebin::Section::Code(index) => kept.binary_search(index).map(|moved| *index = moved).is_ok(),
+            isa::zebin::Section::Data(_) => true,
+        });
+        isa::disassemble(&zebin).map_err(Error::input)
     }
 
     fn check(&self, binary: &[u8]) -> Result<Vec<String>> {
