@@ -24,6 +24,8 @@ CALLS = {
     "modf": "modf(x[i], &whole)",
     "frexp": "frexp(x[i], &exponent)",
 }
+# These can lie closer to a tie than the reference resolves, so the host's own rounding decides.
+EXACTLY_ROUNDED: dict[str, np.ufunc] = {"divide": np.divide, "sqrt": np.sqrt}
 GROUP = 256
 PAGE = judge.REPOSITORY / "docs/accuracy.md"
 TABLE_START = "<!-- The command writes all that follows. -->\n"
@@ -113,6 +115,9 @@ def check(case: Case) -> None:
                     print(f"{case}: {target} gives other bits than the targets before it")
                 known_errors[bits] = math_reference.errors(results, exact, least_scale)
             errors = known_errors[bits]
+            if case.limit == 0.5 and case.name in EXACTLY_ROUNDED:
+                nearest = EXACTLY_ROUNDED[case.name](*[x, y][: len(case.operands)])
+                errors = np.where((results == nearest) | np.isnan(nearest), errors, np.inf)
             at = int(errors.argmax())
             worst[case, target] = errors[at]
             operands = ", ".join(float(values[at]).hex() for values in [x, y][: len(case.operands)])
@@ -146,7 +151,7 @@ def table() -> str:
 
 
 parser = judge.options(__doc__)
-parser.add_argument("--targets", default="ir,bmg", help="where to run, separated by commas")
+parser.add_argument("--targets", default="ir,bmg,gfx900", help="separated by commas")
 parser.add_argument("--count", type=int, default=1_000_000, help="seeded inputs for each function")
 parser.add_argument("--verbose", action="store_true", help="print each worst error")
 parser.add_argument("--write", action="store_true", help="rewrite the table of docs/accuracy.md")
