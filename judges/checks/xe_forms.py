@@ -66,5 +66,6 @@ for source, group in sorted(by_source.items(), reverse=True):
 lacking = len(by_source.get("", []))
 print(f"we emit {len(ours)} forms, and the vendors {len(theirs)}")
 print(f"{len(unseen)} of ours are not among theirs, and {lacking} of those have no source")
-# A share of the vendors' code lacks most ALU forms, but the probes have our atomics.
+if args.quick:
+    print("a share of the vendors' code lacks many forms, so only the probed atomics count")
 sys.exit(not ours or any("atomic" in form or not args.quick for form in by_source.get("", [])))

@@ -7,6 +7,7 @@ those with images: without a GPU it refuses the originals of those too.
 
 # example: xe_judge
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -35,3 +36,5 @@ judge.judge(judge.choose(cases, args, quick=12), check, args.jobs)
 for vendor, rows in counts.items():
     total, hidden = (sum(row[column] for row in rows) for column in (0, 1))
     print(f"{vendor}: {len(rows)} binaries, {total} instructions, {hidden} with hidden bits")
+    if not rows and not args.only:
+        sys.exit(f"{vendor} gave no code")

@@ -76,8 +76,10 @@ fn every_rule_is_broken_where_the_files_say_and_nowhere_else() {
         let path = entry.unwrap().path();
         let (source, name) = (std::fs::read_to_string(&path).unwrap(), path.file_name().unwrap().display());
         for strictness in [Strictness::Vendor, Strictness::Own] {
-            let (found, expected) =
-                (findings(&source, strictness, path.ends_with("hazards.asm")), expected(&source, strictness));
+            let (found, expected) = (
+                findings(&source, strictness, name.to_string().ends_with("hazards.asm")),
+                expected(&source, strictness),
+            );
             wrong.extend(
                 found
                     .difference(&expected)

@@ -4,13 +4,16 @@
 //! shorten it, paths merge by union, and an instruction that conflicts with an entry is a finding. The
 //! list is short, since pipes are shallow and tokens few, so the work is near-linear in the code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::flow::blocks;
 use super::footprint::{File, Span, for_each_access};
 use super::rule::Code;
 use super::{Finding, Rule, Strictness};
-use crate::{Detail, Distance, Inst, Opcode, Pipe, Place, Reg, SyncFunction, Token, TokenMode, Type};
+use crate::{
+    Detail, Distance, ExDesc, Generation, Inst, Opcode, Pipe, Place, Reg, SyncFunction, Token, TokenMode,
+    Type,
+};
 
 const DISTANCE: Rule = Rule {
     name: "missing-distance",
@@ -70,18 +73,18 @@ fn depth(inst: &Inst, pipe: Pipe, strictness: Strictness) -> u8 {
     }
 }
 
-/// Intel's compiler relies on one shared function reading messages for the same lanes in order.
-/// Mesa's does not.
+/// Intel's compiler relies on one shared function reading messages for the same lanes in order, and
+/// Mesa's on the systolic array reading in order.
 fn reads_in_order(code: &Code, earlier: &Inst, later: &Inst) -> bool {
     let lanes = |inst: &Inst| (inst.exec_size, inst.channel_offset, inst.predicate.map(|_| inst.flag));
-    match (earlier.detail, later.detail) {
+    let is_one_queue = match (earlier.detail, later.detail) {
         (Detail::Send(first), Detail::Send(second)) => {
-            code.strictness == Strictness::Vendor
-                && first.sfid == second.sfid
-                && lanes(earlier) == lanes(later)
+            first.sfid == second.sfid && lanes(earlier) == lanes(later)
         }
+        (Detail::Dpas(_), Detail::Dpas(_)) => true,
         _ => false,
-    }
+    };
+    is_one_queue && code.strictness == Strictness::Vendor
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,11 +99,13 @@ enum Progress {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Running {
     index: usize,
+    /// See [`Accesses::classes`].
+    class: usize,
     has_result: bool,
     progress: Progress,
 }
 
-/// What may be running, in the order of the code, with at most one entry for an instruction and token.
+/// What may be running, in the order of classes, with at most one entry for a class and token.
 #[derive(Clone, Default)]
 struct State(Vec<Running>);
 
@@ -155,7 +160,7 @@ impl State {
         }
     }
 
-    fn issue(&mut self, code: &Code, index: usize, touches_registers: bool) {
+    fn issue(&mut self, code: &Code, accesses: &Accesses, index: usize) {
         let inst = &code.insts[index].1;
         let progress = if let Some(own) = pipe(inst) {
             self.0.retain_mut(|entry| match &mut entry.progress {
@@ -181,8 +186,13 @@ impl State {
             }
             Progress::OutOfOrder { token: taken, is_reading: true, read_by: 0 }
         };
-        if touches_registers {
-            self.add(Running { index, has_result: !inst.dst.place.is_null(), progress });
+        if !accesses.of(index).is_empty() || writes_control(inst) {
+            self.add(Running {
+                index,
+                class: accesses.classes[index],
+                has_result: !inst.dst.place.is_null(),
+                progress,
+            });
         }
     }
 
@@ -196,8 +206,8 @@ impl State {
 
     /// Keeps the earlier stage of progress. Returns whether anything changed.
     fn add(&mut self, new: Running) -> bool {
-        let start = self.0.partition_point(|known| known.index < new.index);
-        for known in self.0[start..].iter_mut().take_while(|known| known.index == new.index) {
+        let start = self.0.partition_point(|known| known.class < new.class);
+        for known in self.0[start..].iter_mut().take_while(|known| known.class == new.class) {
             let before = known.progress;
             match (&mut known.progress, new.progress) {
                 (Progress::InOrder { distance: old, .. }, Progress::InOrder { distance, .. }) => {
@@ -231,13 +241,25 @@ fn address_base(inst: &Inst) -> Option<u64> {
 struct Accesses {
     spans: Vec<(Span, bool)>,
     starts: Vec<usize>,
+    /// The first instruction that is alike for hazards. Messages that no path waits for would
+    /// otherwise pile up in the state, one for each branch that skips a send.
+    classes: Vec<usize>,
+}
+
+/// A send without the parts that have no bearing on what must wait for it.
+fn likeness(mut inst: Inst) -> Option<Inst> {
+    let Detail::Send(send) = &mut inst.detail else { return None };
+    let (ExDesc::Immediate(offset) | ExDesc::Address { immediate: offset, .. }) = &mut send.ex_desc;
+    (*offset, inst.swsb.distance) = (0, None);
+    Some(inst)
 }
 
 impl Accesses {
     fn new(code: &Code) -> Self {
-        let mut table = Self { spans: Vec::new(), starts: vec![0] };
-        let mut base = None;
-        for (_, inst) in code.insts {
+        let mut table = Self { spans: Vec::new(), starts: vec![0], classes: Vec::new() };
+        let (mut base, mut sends) = (None, HashMap::new());
+        for (index, (_, inst)) in code.insts.iter().enumerate() {
+            table.classes.push(likeness(*inst).map_or(index, |send| *sends.entry(send).or_insert(index)));
             for_each_access(inst, |span, writes| table.spans.push((span, writes)));
             let sources = inst.sources().iter().map(|src| (src.place, false));
             for (place, writes) in sources.chain([(inst.dst.place, true)]) {
@@ -283,6 +305,13 @@ fn needs_wait(
     match progress {
         Progress::InOrder { pipe: earlier_pipe, .. } => match conflict {
             Conflict::ReadAfterWrite => file == File::Grf,
+            // From Xe3 on, Intel's compiler leaves flags to the hardware altogether.
+            _ if file == File::Flag
+                && code.device.generation >= Generation::Xe3
+                && code.strictness == Strictness::Vendor =>
+            {
+                false
+            }
             Conflict::WriteAfterWrite if file == File::Grf && merges_bytes(earlier, later) => true,
             _ => pipe(later) != Some(earlier_pipe),
         },
@@ -358,7 +387,7 @@ fn control_hazard(code: &Code, state: &State, index: usize) -> Option<Finding> {
 
 pub fn check(code: &Code) -> Vec<Finding> {
     let (blocks, accesses) = (blocks(code), Accesses::new(code));
-    let matters = |index: usize| !accesses.of(index).is_empty() || writes_control(&code.insts[index].1);
+
     // Starting every block from nothing also covers the second entry point and functions called by address.
     let mut entries = vec![State::default(); blocks.len()];
     let mut work: BTreeSet<_> = (0..blocks.len()).collect();
@@ -370,7 +399,7 @@ pub fn check(code: &Code) -> Vec<Finding> {
         let mut state = entries[number].clone();
         for index in blocks[number].insts.clone() {
             state.wait(&code.insts[index].1);
-            state.issue(code, index, matters(index));
+            state.issue(code, &accesses, index);
         }
         let jumps = blocks[number].jumps.iter().map(|&target| (target, true));
         for (successor, is_jump) in jumps.chain(blocks[number].next.map(|next| (next, false))) {
@@ -404,7 +433,7 @@ pub fn check(code: &Code) -> Vec<Finding> {
             }
             findings.extend(control_hazard(code, &state, index));
             findings.extend(state.0.iter().filter_map(|&running| hazard(code, &accesses, running, index)));
-            state.issue(code, index, matters(index));
+            state.issue(code, &accesses, index);
         }
     }
     findings

@@ -169,6 +169,8 @@ fn has_wrong_lengths(it: &Site) -> bool {
     let [dst, src0, src1] =
         [send.dst_len().unwrap_or(0), send.src0_len().unwrap_or(0), send.src1_len].map(u32::from);
     match message(it) {
+        // Xe3 can gather both payloads as one, from the registers that `s0` lists.
+        _ if it.src[0].place.reg() == Some(Reg::Scalar) => false,
         Some(Message::Access(access)) if access.operation.is_block_2d() => src0 != 1,
         Some(Message::Access(access)) => {
             // Below 16 lanes, Intel's compiler still counts the registers of 16.

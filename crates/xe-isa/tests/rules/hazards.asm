@@ -125,3 +125,8 @@ mov (16) r3:f 1.0:f {A@1}
 mov (16) r2:f 1.0:f
 (W) mov (1) a0:uw 0x80:uw // ! first-address-write?
 (W) mov (1) a0:uw 0xC0:uw
+.kernel matrices_in_order
+.env {has_dpas: true}
+dpas.8x8 (16) r8:f r8:f r16:hf r24:hf {$0}
+dpas.8x8 (16) r32:f r32:f r40:hf r28:hf {$1}
+mov (16) r16:f 0.0:f {$1.src} // ! missing-token-wait?
