@@ -86,6 +86,7 @@ impl Builder {
     }
 
     /// What an instruction gives back by undoing another: a component, a whole vector, or an address.
+    /// A constant is also the same in every lane.
     pub(super) fn undone(&mut self, op: Op, ty: Type, attr: Attr, args: &[Value]) -> Option<Value> {
         match (op, attr) {
             (Op::Extract, _) if self.is_undefined(args[0]) => Some(self.undefined(ty)),
@@ -95,6 +96,7 @@ impl Builder {
             (Op::FromGeneric, _) if self.op(args[0]) == Some(Op::ToGeneric) && self.attr(args[0]) == attr => {
                 Some(self.args(args[0])[0])
             }
+            (Op::Shuffle | Op::ReadFirst, _) if args[0].is_constant() => Some(args[0]),
             (Op::Vec, _) => {
                 let [whole] = self.operands_of(args[0], Op::Extract)?;
                 let in_place = |(&part, at): (&Value, u32)| {
@@ -174,13 +176,36 @@ impl Builder {
             return value;
         }
         let mut parts: SmallVec<[Value; 32]> = self.components(value).into_iter().collect();
+        // Bytes go straight into and out of words, since machines have little arithmetic on 16 bits.
+        if self.ty(parts[0]).bits() == 8 && ty.bits() >= 32 {
+            parts = parts.chunks(4).map(|bytes| self.join_bytes(bytes)).collect();
+        }
         while self.ty(parts[0]).bits() < ty.bits() {
             parts = parts.chunks(2).map(|pair| self.join_halves(pair[0], pair[1])).collect();
         }
         while self.ty(parts[0]).bits() > ty.bits() {
-            parts = parts.iter().flat_map(|&part| self.halves(part)).collect();
+            parts = match (self.ty(parts[0]).bits(), ty.bits()) {
+                (32, 8) => parts.iter().flat_map(|&word| self.bytes(word)).collect(),
+                _ => parts.iter().flat_map(|&part| self.halves(part)).collect(),
+            };
         }
         self.vec(&parts)
+    }
+
+    fn bytes(&mut self, word: Value) -> [Value; 4] {
+        [0, 8, 16, 24].map(|shift| {
+            let shifted = self.alu_imm(Op::Ushr, word, shift);
+            self.resize_unsigned(shifted, 8)
+        })
+    }
+
+    fn join_bytes(&mut self, bytes: &[Value]) -> Value {
+        let zero = self.u32(0);
+        bytes.iter().zip(0..).fold(zero, |word, (&byte, at)| {
+            let wide = self.low(byte);
+            let placed = self.alu_imm(Op::Shl, wide, 8 * at);
+            self.or(word, placed)
+        })
     }
 
     /// The low and the high half of an integer of 16 bits or more.

@@ -170,7 +170,8 @@ impl Builder {
             return known;
         }
         let invariant_load = op == Op::Load && matches!(attr, Attr::Access(a) if a.invariant && a.is_plain());
-        if op.is_pure() || invariant_load {
+        // The lanes of a later shuffle were all active at a visible one.
+        if op.is_pure() || invariant_load || op == Op::Shuffle {
             self.numbered(op, flags, ty, attr, args)
         } else {
             self.append(op, flags, ty, attr, args)

@@ -54,6 +54,7 @@ rules! { m:
     (Shl (Imul a K) L) => (Imul:NO_WRAP a (Shl K L)) if m.l < m.bits && m.fits_signed(m.signed(m.k) << m.l);
     (Shl (Ushr a K) K) => (And a (Shl ONES K));
     (Shl (Ishr a K) K) => (And a (Shl ONES K));
+    (Shl (And (Ushr a K) L) K) => (And a (Shl L K));
     (Shl (And a L) K) => (Shl a K) if m.k < m.bits && m.ones() >> m.k & !m.l == 0;
 
     (Ushr a 0) => a;

@@ -29,6 +29,8 @@ rules! { m:
     (Fmax (Fmin a [1.0]) [0.0]) => (Fsat a), gives up KEEP_NAN, early;
     (Fsat (Fsat a)) => (Fsat a);
     (Ffloor (Ffloor a)) => (Ffloor a);
+    (Frint (Frint a)) => (Frint a);
+    (Ftrunc (Ftrunc a)) => (Ftrunc a);
     (Ftrunc (Ffloor a)) => (Ffloor a);
     (Ftrunc (Fceil a)) => (Fceil a);
     (Ftrunc (Frint a)) => (Frint a);

@@ -2,7 +2,7 @@
 
 rules! { m:
     (Zext (Zext a)) => (Zext a);
-    (Zext (Trunc a)) => (And a {m.ones()}) if m.a_bits == m.result_bits && m.a_bits <= 32, early;
+    (Zext (Trunc a)) => (And a {m.ones()}) if m.a_bits == m.result_bits && m.a_bits <= 32;
     (Sext (Sext a)) => (Sext a);
     (Sext (Zext a)) => (Zext a);
 
@@ -23,6 +23,12 @@ rules! { m:
     (Pack (Trunc a) (High a)) => a;
     (Pack a 0) => (Zext a), early;
     (Or (Zext a) (Shl (Zext b) 32)) => (Pack a b) if (m.a_bits, m.b_bits) == (32, 32);
+
+    (Or (Trunc a) (Trunc b)) => (Trunc (Or a b)) if (m.a_bits, m.b_bits) == (32, 32);
+    (Xor (Trunc a) (Trunc b)) => (Trunc (Xor a b)) if (m.a_bits, m.b_bits) == (32, 32);
+    (And (Trunc a) (Trunc b)) => (Trunc (And a b)) if (m.a_bits, m.b_bits) == (32, 32);
+    (Or (Trunc a) (Zext b)) => (Trunc (Or a (Zext b))) if m.a_bits == 32;
+    (And (Trunc a) K) => (Trunc (And a {m.k})) if m.a_bits == 32;
 
     (And (Zext a) K) => (Zext a) if m.a_ones() & !m.k == 0;
     (And (Zext a) K) => 0 if m.a_ones() & m.k == 0;

@@ -1,6 +1,6 @@
 //! Folds a test that an `if` around it, or an exit before it, has already decided.
 
-use treepie_ir::{Op, Value};
+use treepie_ir::{Op, Type, Value};
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
@@ -42,8 +42,12 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
     let mut decided = Vec::new();
     for inst in unit.live_insts() {
         let op = unit[inst].op;
-        if matches!(op, Op::If | Op::Select) {
-            decided.extend(facts.get(unit.operand(inst, 0), inst).map(|holds| (inst, holds)));
+        if matches!(op, Op::If | Op::Select) || matches!(op, Op::And | Op::Or) && unit[inst].ty == Type::BOOL
+        {
+            let mut conditions =
+                unit.operands(inst).enumerate().take(if matches!(op, Op::And | Op::Or) { 2 } else { 1 });
+            decided
+                .extend(conditions.find_map(|(at, condition)| Some((inst, at, facts.get(condition, inst)?))));
         }
         let scope = if op == Op::If { inst } else { unit.scopes.parent(inst) };
         let (holds, arm) = match op {
@@ -60,12 +64,13 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
     }
     let mut r = Rewriter::new(unit);
     while let Some(inst) = r.advance() {
-        let Ok(found) = decided.binary_search_by_key(&inst, |&(test, _)| test) else {
+        let Ok(found) = decided.binary_search_by_key(&inst, |&(test, ..)| test) else {
             r.copy(inst);
             continue;
         };
         let mut args = r.args(inst);
-        args[0] = r.b.bool(decided[found].1);
+        let (_, at, holds) = decided[found];
+        args[at] = r.b.bool(holds);
         r.copier.copy_with(&mut r.b, inst, &args);
     }
     Ok(Some(r.finish()))

@@ -2,9 +2,9 @@
 //! indices of an unrolled loop do. The rest of its arithmetic then dies.
 //!
 //! Each value is a *form*, which has no constant addend, plus an [`Offset`]. Instructions that promise not to wrap are
-//! left alone, since address arithmetic needs their promises.
+//! left alone, since address arithmetic needs their promises, unless they scale a quotient, which it cannot see into.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use treepie_ir::{Op, Type, Value, mask};
 
 use crate::analysis::unit::Unit;
@@ -84,7 +84,12 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
     let mut splits: Vec<Split> = unit.insts().map(Split::opaque).collect();
     let mut forms: FxHashMap<Form, (Name, Option<Example>)> = FxHashMap::default();
     let mut sums: FxHashMap<Value, (Value, Offset)> = FxHashMap::default();
-    for inst in unit.live_insts().filter(|&inst| unit[inst].ty == Type::B32 && unit[inst].flags.is_empty()) {
+    let mut unpromised: FxHashSet<Value> = FxHashSet::default();
+    for inst in unit.live_insts().filter(|&inst| unit[inst].ty == Type::B32) {
+        let promises = !unit[inst].flags.is_empty();
+        if promises && !(unit[inst].op == Op::Shl && unit.op(unit.operand(inst, 0)) == Some(Op::Ushr)) {
+            continue;
+        }
         let Some((form, mut split)) = split(unit, &splits, inst) else { continue };
         if let Some(form) = form {
             let (name, example) = forms.entry(form).or_insert((split.form, None));
@@ -97,6 +102,10 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
                     .and_then(step)
                     .filter(|sum| sum.1.is_one_step());
                 sums.extend(sum.map(|sum| (inst, sum)));
+                // The earlier value may break its promise where nothing used it before.
+                unpromised.extend(
+                    sum.map(|(earlier, _)| earlier).filter(|&earlier| !unit[earlier].flags.is_empty()),
+                );
                 // Each row follows from the last, so that they share their step.
                 if sum.is_none_or(|(_, step)| step.rows.is_some()) {
                     let until = unit.scopes.arm_end(unit.arm_around(inst));
@@ -104,10 +113,16 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
                 }
             }
         }
-        splits[inst.index()] = split;
+        if !promises {
+            splits[inst.index()] = split;
+        }
     }
     Ok((!sums.is_empty()).then(|| {
         Rewriter::new(unit).replace(|r, inst| {
+            if !unit[inst].flags.is_empty() && unpromised.contains(&inst) {
+                let args = r.args(inst);
+                return Some(r.b.alu(unit[inst].op, &args));
+            }
             let &(earlier, Offset { constant, rows }) = unit[inst].op.is_alu().then(|| sums.get(&inst))??;
             let step = match rows {
                 Some((rows, stride)) => {
@@ -167,7 +182,7 @@ fn split(unit: &Unit, splits: &[Split], inst: Value) -> Option<(Option<Form>, Sp
             made(
                 (op, form, y.form, constant & mask(amount) as u32),
                 Offset { constant: constant >> amount, rows: None },
-                u32::BITS - amount,
+                if constant >> amount == 0 { u32::BITS } else { u32::BITS - amount },
             )
         }
         _ => return None,

@@ -1,6 +1,7 @@
 //! Folds what is known before the launch: required sizes, and loads from constant tables at constant places.
+//! A barrier in a work-group of one subgroup has no one to wait for, and becomes a fence.
 
-use treepie_ir::{Attr, Op, Space, SystemValue, Value};
+use treepie_ir::{Attr, Fence, MemoryScope, Op, Space, SystemValue, Value};
 
 use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
@@ -18,8 +19,14 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
             && (0..unit.ty(inst).components()).all(|component| known(inst, component).is_some())
     };
     let tables = unit.with_op(Op::Load).take_while(|_| unit.has(Op::GlobalAddress));
-    Ok(unit.with_op(Op::System).chain(tables).any(is_known).then(|| {
+    let is_alone = unit.has(Op::Barrier) && system_value(context, SystemValue::SubgroupId, 0).is_some();
+    Ok((is_alone || unit.with_op(Op::System).chain(tables).any(is_known)).then(|| {
         Rewriter::new(unit).replace(|r, inst| {
+            if let (true, Op::Barrier, Attr::Fence(fence)) = (is_alone, unit[inst].op, unit.attr(inst)) {
+                let scope =
+                    if fence.scope == MemoryScope::Workgroup { MemoryScope::Subgroup } else { fence.scope };
+                return Some(r.b.plain(Op::Fence, unit[inst].ty, Attr::Fence(Fence { scope, ..fence }), &[]));
+            }
             is_known(inst).then(|| {
                 let ty = unit.ty(inst);
                 let bits = (0..ty.components()).filter_map(|component| known(inst, component));

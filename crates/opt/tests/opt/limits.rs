@@ -1,5 +1,6 @@
-//! Inputs that would take a naive optimiser for ever, or overflow its stack.
+//! Inputs at the limits: those that would take a naive optimiser for ever or overflow its stack, and the smallest groups.
 
+use treepie_ir::Op;
 use treepie_ir::text::parse;
 use treepie_opt::{Error, Options, lower};
 
@@ -43,4 +44,17 @@ fn nested_constant_loops_unroll_only_so_far() {
     let (opens, closes) = (String::from_iter((0..12).map(open)), String::from_iter((0..12).rev().map(close)));
     let text = format!("kernel @k(%out: buffer) {{\n{opens}store(global volatile) %out, 0, %i11\n{closes}}}");
     assert!(lowered_size(&text).unwrap() < 10_000);
+}
+
+#[test]
+fn only_a_group_of_one_subgroup_loses_its_barriers() {
+    let barriers = |local_size: u32| {
+        let text = format!(
+            "kernel @k() local_size=[{local_size}] subgroup_size=16 {{ barrier(shared acq_rel workgroup) }}"
+        );
+        let module = parse(&text).unwrap();
+        let function = lower(&module, &module.kernels[0], &RICH, Options::default()).unwrap().function;
+        [Op::Barrier, Op::Fence].map(|op| function.insts().filter(|&inst| function[inst].op == op).count())
+    };
+    assert_eq!([barriers(16), barriers(17)], [[0, 1], [1, 0]]);
 }
