@@ -4,6 +4,10 @@
 // run: --global 64 -D M=8 -D N=16 -D K=32 -D IN=int8_t -D SUM=int
 // run: --global 64 -D M=8 -D N=24 -D K=8 -D IN=float -D SUM=float
 // run: --global 64 -D M=5 -D N=7 -D K=3 -D IN=float -D SUM=float
+// run: --global 64 -D M=8 -D N=16 -D K=16 -D IN=bfloat16_t -D SUM=float -D BRAIN
+// run: --global 64 -D M=16 -D N=32 -D K=48 -D IN=int8_t -D SUM=int
+// run: --global 64 -D M=16 -D N=8 -D K=16 -D IN=float16_t -D SUM=float
+// run: --global 64 -D M=16 -D N=16 -D K=16 -D IN=float -D SUM=float
 // run: --global 64 -D M=4 -D N=128 -D K=16 -D IN=uint8_t -D SUM=uint
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -11,6 +15,9 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
+#ifdef BRAIN
+#extension GL_EXT_bfloat16 : require
+#endif
 #include "check.h"
 layout(local_size_x = 64) in;
 

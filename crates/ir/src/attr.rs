@@ -1,6 +1,8 @@
 //! The part of an instruction that is data, not an operand.
 
-use crate::{Conversion, FunctionId, GlobalId, LocalId, Op, Type, Value, VariableId, keywords};
+use crate::{
+    Conversion, Format, FunctionId, GlobalId, LocalId, Number, Op, Type, Value, VariableId, keywords,
+};
 
 /// Declares [`Attr`] and the [`AttrKind`] by which the opcode table asks for each variant.
 macro_rules! attrs {
@@ -43,6 +45,8 @@ attrs! {
     Fence(Fence),
     /// An associative opcode, applied within clusters of this many lanes, or with 0 the whole subgroup.
     Reduction { op: Op, cluster: u32 },
+    /// The elements of the left and the right factor of a matrix product.
+    Factors(Number, Number),
     /// The first marker of the scope that a jump leaves or repeats.
     Scope(Value),
     Function(FunctionId),
@@ -255,5 +259,26 @@ impl SystemValue {
 
     pub fn is_divergent(self) -> bool {
         matches!(self, Self::LocalId | Self::Lane)
+    }
+}
+
+/// The shape of `matrix_mul_add`, in dwords.
+pub struct MatrixTile;
+
+impl MatrixTile {
+    pub const ROWS: u32 = 8;
+    pub const COLUMNS: u32 = 16;
+    pub const DEPTH: u32 = 8;
+    /// Of the left factor, the right factor and the sum.
+    pub const DWORDS: [u32; 3] =
+        [Self::ROWS * Self::DEPTH, Self::DEPTH * Self::COLUMNS, Self::ROWS * Self::COLUMNS];
+    /// The subgroup sizes that can hold those.
+    pub const LANES: [u32; 2] = [16, 32];
+
+    pub fn multiplies(left: Number, right: Number) -> bool {
+        match left {
+            Number::Float(Format::F16 | Format::BF16) => left == right,
+            _ => [left, right].iter().all(|side| matches!(side, Number::Signed(8) | Number::Unsigned(8))),
+        }
     }
 }

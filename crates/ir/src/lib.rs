@@ -37,7 +37,9 @@ pub mod text;
 mod types;
 mod validate;
 
-pub use attr::{Access, AtomicOp, Attr, AttrKind, Fence, MemoryScope, Order, Space, SpaceSet, SystemValue};
+pub use attr::{
+    Access, AtomicOp, Attr, AttrKind, Fence, MatrixTile, MemoryScope, Order, Space, SpaceSet, SystemValue,
+};
 pub use builder::{Address, Builder, Label, Values};
 pub use copier::{Copier, rewrite};
 pub use function::{Constant, Flags, FloatMode, Function, Inst, LocalId, Value, Variable, VariableId};

@@ -53,6 +53,7 @@ const INT64: Slot = each(Class::Int, Bits::Fixed(64));
 const SIZED: Slot = each(Class::Int, Bits::Free);
 const VECTOR: Slot = Slot { components: None, ..ANY };
 const FREE: Slot = Slot { class: Class::Any, bits: Bits::Free, components: None };
+const DWORDS: Slot = Slot { components: None, ..INT32 };
 const ADDRESS: Slot = one(SIZED);
 const OFFSET: Slot = one(INT32);
 
@@ -360,6 +361,12 @@ opcodes! {
     InclusiveScan "inclusive_scan"(value: one(ANY)) -> ANY with Reduction [CONVERGENT];
     /// The values of the active lanes below this one, combined; the identity in the lowest.
     ExclusiveScan "exclusive_scan"(value: one(ANY)) -> ANY with Reduction [CONVERGENT];
+
+    /// `left * right + sum` for a tile of 8 x 16 results, in a full subgroup of 16 or 32 active lanes. Component `c`
+    /// of lane `l` is dword `c * lanes + l` of its operand. `left` is 8 rows of 8 dwords, and `right` and `sum` are 8
+    /// rows of 16. A dword of a factor holds neighbours in the inner dimension: two `f16` or `bf16`, or four bytes.
+    /// The sum is of 32-bit floats, rounded in any order, or of wrapping integers.
+    MatrixMulAdd "matrix_mul_add"(left: DWORDS, right: DWORDS, sum: DWORDS) -> DWORDS with Factors [CONVERGENT];
 
     /// Opens the function's scope. The phis after it are the parameters.
     Entry "entry"() [EFFECT OPENS_SCOPE];

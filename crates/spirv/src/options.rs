@@ -16,6 +16,8 @@ pub struct Options {
     pub descriptor_counts: Vec<((u32, u32), u32)>,
     /// Division and square root are correctly rounded at every width.
     pub exact_division: bool,
+    /// The target has `matrix_mul_add`.
+    pub matrix_unit: bool,
 }
 
 impl Default for Options {
@@ -28,6 +30,7 @@ impl Default for Options {
             subgroup_size: 32,
             descriptor_counts: Vec::new(),
             exact_division: false,
+            matrix_unit: false,
         }
     }
 }

@@ -80,6 +80,7 @@ pub(crate) enum Shape {
     Cooperative {
         rows: u32,
         columns: u32,
+        purpose: u32,
     },
 }
 
@@ -286,7 +287,7 @@ impl<'a> Types<'a> {
             (Op::TypeMatrix, _) => self.sequence(inst, Shape::Matrix, inst.arg(1).into())?,
             (Op::TypeArray, &[count]) => self.sequence(inst, Shape::Array, count)?,
             (Op::TypeRuntimeArray, _) => self.sequence(inst, Shape::RuntimeArray, 0)?,
-            (Op::TypeCooperativeMatrixKHR, &[scope, rows, columns, _]) => {
+            (Op::TypeCooperativeMatrixKHR, &[scope, rows, columns, purpose]) => {
                 ensure!(
                     scope == spirv::Scope::Subgroup as u64,
                     "only a subgroup can share a cooperative matrix"
@@ -298,7 +299,11 @@ impl<'a> Types<'a> {
                 );
                 self.sequence(
                     inst,
-                    Shape::Cooperative { rows: rows as u32, columns: columns as u32 },
+                    Shape::Cooperative {
+                        rows: rows as u32,
+                        columns: columns as u32,
+                        purpose: purpose as u32,
+                    },
                     elements.div_ceil(lanes),
                 )?
             }

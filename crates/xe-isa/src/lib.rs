@@ -16,7 +16,7 @@ mod text;
 pub mod zebin;
 
 pub use binary::{compact, decode, decode_all, emit, emit_shortest, encode};
-pub use check::{Finding, Rule, Strictness, check, check_hazards, check_kernel, rules};
+pub use check::{Finding, Rule, Strictness, check, check_hazards, check_kernel, dpas_bytes, rules};
 pub use device::{Device, Generation, Resources};
 pub use error::Error;
 pub use inst::{

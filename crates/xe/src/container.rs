@@ -41,6 +41,7 @@ pub(crate) fn kernel(
         has_global_atomics: has(
             |kind| matches!(kind, Kind::Access(a) if a.sfid == Sfid::Ugm && a.operation.is_atomic()),
         ),
+        has_dpas: has(|kind| matches!(kind, Kind::Dpas(_))),
         ..ExecutionEnv::default()
     };
     Kernel {

@@ -49,7 +49,7 @@ fn native(op: Op, bits: u32) -> bool {
         Iadd | Isub | Ineg | Shl | Ushr | Ishr | Rotl | And | Or | Xor | Not | Select | Phi => bits >= 32,
         Ieq | Ine => bits == 32 || bits == 1,
         Shuffle | ReadFirst => (8..=32).contains(&bits),
-        Reduce | InclusiveScan | ExclusiveScan => bits == 32,
+        Reduce | InclusiveScan | ExclusiveScan | MatrixMulAdd => bits == 32,
         Iabs | Imul | ImulHigh | UmulHigh | Imin | Imax | Umin | Umax | IaddSat | UaddSat => bits == 32,
         Sdot4 | Udot4 | Sudot4 | Popcount | Clz | Ctz | BitReverse | Ilt | Ige | Ult | Uge => bits == 32,
         _ => false,

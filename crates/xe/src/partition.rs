@@ -4,7 +4,7 @@
 //! Each bank keeps one stride for the whole kernel, so a write under the lane mask never touches another lane's data.
 
 use treepie_codegen::{Counts, File, Reg};
-use treepie_ir::{Attr, Op, Space, SystemValue};
+use treepie_ir::{Attr, MatrixTile, Op, Space, SystemValue};
 use treepie_launch::Signature;
 use treepie_opt::Lowered;
 use treepie_xe_isa::{Device, GRF_BYTES};
@@ -24,6 +24,9 @@ const MESSAGE_GRFS: u32 = 3;
 const FAIR_UNIFORM_GRFS: u32 = 16;
 /// The operands of one instruction: a vector and its address, or three sources and a result.
 const LEAST_LANE_REGISTERS: u32 = MAX_COMPONENTS + 2;
+/// The operands of a matrix product, and a copy of its sum.
+const MATRIX_GRFS: u32 =
+    (MatrixTile::DWORDS[0] + MatrixTile::DWORDS[1] + 2 * MatrixTile::DWORDS[2]) / GRF_DWORDS;
 const LEAST_WIDE_REGISTERS: u32 = 4;
 /// The threads that one work-group may have at the usual register count.
 const GROUP_THREADS: u32 = 64;
@@ -38,6 +41,7 @@ pub struct Needs {
     group_size: Option<u32>,
     /// Room for the payload, and for the operands of any one instruction.
     least_uniform_grfs: u32,
+    has_matrices: bool,
     register_limit: Option<u32>,
 }
 
@@ -53,7 +57,7 @@ impl Needs {
         let is_scan = |inst| matches!(function.attr(inst), Attr::Reduction { .. });
         let sees_subgroup = function.insts().any(|inst| {
             use SystemValue::{Lane, SubgroupId, SubgroupSize};
-            matches!(function[inst].op, Op::Ballot | Op::ReadFirst | Op::Shuffle)
+            matches!(function[inst].op, Op::Ballot | Op::ReadFirst | Op::Shuffle | Op::MatrixMulAdd)
                 || is_scan(inst)
                 || matches!(function.attr(inst), Attr::System(Lane | SubgroupId | SubgroupSize, _))
         });
@@ -81,7 +85,16 @@ impl Needs {
         let work_grfs = if function.insts().any(is_scan) { Scan::MOST_WORK_DWORDS / GRF_DWORDS } else { 0 };
         let least_uniform_grfs = MESSAGE_GRFS.max(work_grfs).max(payload.grfs()) + 1;
         let register_limit = options.register_limit;
-        Ok(Self { device, widths, private_bytes, group_size, least_uniform_grfs, register_limit })
+        let has_matrices = function.insts().any(|inst| function[inst].op == Op::MatrixMulAdd);
+        Ok(Self {
+            has_matrices,
+            device,
+            widths,
+            private_bytes,
+            group_size,
+            least_uniform_grfs,
+            register_limit,
+        })
     }
 
     /// The cost in dwords of a register of each bank at the widest width, and how much of that is free.
@@ -179,7 +192,8 @@ impl Shares {
     /// Cuts the banks down to `grfs` in all, or as near as they can go.
     fn cut(self, grfs: u32, lanes: u32, needs: &Needs) -> Self {
         let least_wide = self.wide.min(LEAST_WIDE_REGISTERS * grfs_of(File::Wide, lanes));
-        let least_lane = self.lane.min(LEAST_LANE_REGISTERS * grfs_of(File::Lane, lanes));
+        let for_matrices = if needs.has_matrices { MATRIX_GRFS } else { 0 };
+        let least_lane = self.lane.min(for_matrices.max(LEAST_LANE_REGISTERS * grfs_of(File::Lane, lanes)));
         let fair = FAIR_UNIFORM_GRFS.min(grfs / 6).max(needs.least_uniform_grfs);
         let uniform = self.uniform.min(fair.max(grfs.saturating_sub(self.wide + self.lane)));
         let rest = grfs.saturating_sub(uniform).max(least_wide + least_lane);

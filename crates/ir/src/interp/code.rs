@@ -6,6 +6,7 @@ use std::iter::zip;
 
 use rustc_hash::FxHashMap;
 
+use super::matrix::Product;
 use crate::{Access, AtomicOp, Attr, Eval, Function, FunctionId, GlobalId, Location, Module, Op, Scopes};
 use crate::{Space, Swizzle, SystemValue, Type, Value, mask};
 
@@ -69,6 +70,7 @@ pub(super) enum Action {
     },
     Fence,
     Barrier,
+    Matrix(Product),
     /// One of the opcodes that read other lanes.
     Across {
         to: Slot,
@@ -334,6 +336,12 @@ impl<'a, 'b> Body<'a, 'b> {
             }
             (Op::CompareSwap, Attr::Access(access)) => atomic(AtomicOp::Exchange, access, Some(arg(2))),
             (_, Attr::Atomic(op, access)) => atomic(op, access, None),
+            (_, Attr::Factors(left, right)) => Action::Matrix(Product {
+                to,
+                from: [0, 1, 2].map(arg),
+                factors: [left, right],
+                components: ty.components() as usize,
+            }),
             (Op::Fence, _) => Action::Fence,
             (Op::Barrier, _) => Action::Barrier,
             (Op::Ballot | Op::ReadFirst | Op::Shuffle, _) | (_, Attr::Reduction { .. }) => {

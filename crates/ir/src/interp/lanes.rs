@@ -30,6 +30,10 @@ impl Registers {
         Self { width, cells }
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     #[inline(always)]
     pub fn get(&self, slot: Slot, lane: usize) -> u64 {
         self.cells[slot * self.width + lane]

@@ -149,6 +149,11 @@ impl Subgroup {
             Action::Pointer { to, from, space } => {
                 registers.fill(to, active, |values, lane| convert_pointer(op, space, values.get(from, lane)));
             }
+            Action::Matrix(ref product) => {
+                for at in 0..product.components {
+                    registers.fill(product.to + at, active, |values, lane| product.result(values, at, lane));
+                }
+            }
             Action::Across { to, from, ref eval } => {
                 registers.fill(to, active, |values, lane| values.across(op, eval, from, active, lane));
             }

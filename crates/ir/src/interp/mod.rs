@@ -8,6 +8,7 @@ mod callable;
 mod code;
 mod lanes;
 mod machine;
+mod matrix;
 mod program;
 #[cfg(test)]
 mod tests;

@@ -85,6 +85,18 @@ impl Undefined {
                 let undefined: u64 = lanes(active).filter(reads_missing).map(|lane| 1 << lane).sum();
                 (to, undefined | if step.op == Op::Shuffle { self.slots[chosen] } else { 0 })
             }
+            Action::Matrix(ref product) => {
+                for at in 0..product.components {
+                    let is_missing =
+                        |(slot, lane): (Slot, usize)| (self.slots[slot] | !active) >> lane & 1 != 0;
+                    let reads_missing = |&lane: &usize| {
+                        !product.fits(registers.width()) || product.holders(at, lane).any(is_missing)
+                    };
+                    let undefined = lanes(active).filter(reads_missing).map(|lane| 1 << lane).sum();
+                    assign(&mut self.slots[product.to + at], active, undefined);
+                }
+                return Ok(());
+            }
             Action::Load { to, ref place } | Action::Atomic { to, ref place, .. } => {
                 return lanes(active).try_for_each(|lane| self.load(to, place, registers, lane, context));
             }

@@ -28,6 +28,7 @@ pub(super) fn print(attr: Attr, symbols: &Symbols) -> Vec<String> {
         Attr::Access(access) => print_access(access),
         Attr::Atomic(op, access) => [word(op.name()), print_access(access)].concat(),
         Attr::Reduction { op, cluster } => [word(op.name()), setting("cluster", cluster)].concat(),
+        Attr::Factors(left, right) => vec![left.to_string(), right.to_string()],
         Attr::Fence(Fence { spaces, order, scope }) => {
             let named = FENCED_SPACES.into_iter().filter(|&(_, set)| spaces.contains(set));
             named
@@ -102,6 +103,11 @@ pub(super) fn parse(kind: AttrKind, tokens: &mut Tokens, declared: &Declared) ->
                 Vec::from_iter(Op::ALL.iter().copied().filter(|op| op.is(Properties::ASSOCIATIVE)));
             let op = tokens.one_of(&associative, Op::name)?;
             Attr::Reduction { op, cluster: tokens.setting("cluster")?.unwrap_or(0) }
+        }
+        AttrKind::Factors => {
+            let [left, right] = [tokens.take(), tokens.take()]
+                .map(|token| token.text.parse().map_err(|error| token.error(error)));
+            Attr::Factors(left?, right?)
         }
         AttrKind::Fence => {
             let space =

@@ -2,7 +2,8 @@
 
 use super::Report;
 use crate::{
-    Access, Attr, Bits, Class, Flags, Function, Inst, Module, Op, Properties, Slot, Space, Type, Value,
+    Access, Attr, Bits, Class, Flags, Function, Inst, MatrixTile, Module, Op, Properties, Slot, Space, Type,
+    Value,
 };
 
 pub(super) fn require_real(ty: Type, report: &mut Report) -> bool {
@@ -127,6 +128,16 @@ fn check_particulars(module: &Module, function: &Function, inst: Value, report: 
         (_, Attr::Space(space)) => (space != Space::Generic, "the space must not be generic"),
         (_, Attr::Atomic(atomic, _)) => {
             (atomic.alu().is_none_or(fits), "the operation does not exist at this size")
+        }
+        (_, Attr::Factors(left, right)) => {
+            let components = |lanes| MatrixTile::DWORDS.map(|dwords| dwords / lanes);
+            let given = [0, 1, 2].map(|at| function.ty(args[at]).components());
+            (
+                MatrixTile::multiplies(left, right)
+                    && MatrixTile::LANES.map(components).contains(&given)
+                    && ty.components() == given[2],
+                "it multiplies f16, bf16 or bytes, in whole tiles for 16 or 32 lanes",
+            )
         }
         (_, Attr::Reduction { op, cluster }) => (
             op.is(Properties::ASSOCIATIVE) && fits(op) && (cluster == 0 || cluster.is_power_of_two()),

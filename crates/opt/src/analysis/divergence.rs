@@ -95,6 +95,7 @@ impl Divergence {
                 true
             }
             (Op::Get | Op::Atomic | Op::CompareSwap | Op::InclusiveScan | Op::ExclusiveScan, _) => true,
+            (Op::MatrixMulAdd, _) => true,
             (Op::Reduce, Attr::Reduction { cluster, .. }) => cluster != 0,
             (Op::Ballot | Op::ReadFirst, _) => false,
             (Op::Shuffle, _) => operands.all(|divergent| divergent),

@@ -67,13 +67,6 @@ impl Reader<'_> {
         self.b.plain(op, Type::VOID, Attr::Fence(fence), &[]);
     }
 
-    pub(super) fn workgroup_barrier(&mut self) {
-        self.synchronise(
-            ir::Op::Barrier,
-            Fence { spaces: SpaceSet::all(), order: Order::AcquireRelease, scope: MemoryScope::Workgroup },
-        );
-    }
-
     pub(super) fn control_barrier(&mut self, inst: Inst) -> Result<()> {
         let mut fence = self.fence(inst.arg(1), inst.arg(2))?;
         if self.is_subgroup(inst.arg(0))? {

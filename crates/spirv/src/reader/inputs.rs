@@ -1,14 +1,13 @@
 //! The built-in variables, in terms of the IR's system values.
 
 use spirv::BuiltIn;
+use treepie_builtins::group::{self, DIMENSIONS};
 use treepie_ir::{self as ir, Flags, SystemValue, Type, Value};
 
 use super::pointer::{MAX_ALIGN, Root};
 use super::{Pointer, Reader};
 use crate::error::{Result, bail};
 use crate::types::{Scalar, Ty};
-
-const DIMENSIONS: u32 = 3;
 
 impl Reader<'_> {
     pub(super) fn input(&mut self, ty: Ty, builtin: u32) -> Result<Pointer> {
@@ -40,9 +39,9 @@ impl Reader<'_> {
             }
             BuiltIn::GlobalInvocationId => self.global_id(dimension),
             BuiltIn::LocalInvocationIndex => self.local_index(),
-            BuiltIn::GlobalLinearId => self.linear(|reader, dimension| {
-                let pair = [reader.global_id(dimension), reader.b.system(SystemValue::GlobalSize, dimension)];
-                pair.map(|value| reader.b.resize_unsigned(value, 64))
+            BuiltIn::GlobalLinearId => group::linear(&mut self.b, |b, dimension| {
+                [group::global_id(b, dimension), b.system(SystemValue::GlobalSize, dimension)]
+                    .map(|value| b.resize_unsigned(value, 64))
             }),
             BuiltIn::DeviceIndex => self.b.u32(0),
             BuiltIn::SubgroupLocalInvocationId => self.lane(),
@@ -50,12 +49,7 @@ impl Reader<'_> {
             BuiltIn::NumSubgroups => self.subgroups(SystemValue::LocalSize),
             BuiltIn::NumEnqueuedSubgroups => self.subgroups(SystemValue::EnqueuedLocalSize),
             // In OpenCL the last subgroup of a work-group tells how few lanes it has.
-            BuiltIn::SubgroupSize if self.binary.physical => {
-                let (size, id, items) = (self.subgroup_size(), self.subgroup_id(), self.local_items());
-                let before = self.b.imul(id, size);
-                let left = self.b.isub(items, before);
-                self.b.umin(left, size)
-            }
+            BuiltIn::SubgroupSize if self.binary.physical => group::lanes_present(&mut self.b),
             BuiltIn::SubgroupSize | BuiltIn::SubgroupMaxSize => self.subgroup_size(),
             BuiltIn::SubgroupEqMask
             | BuiltIn::SubgroupGeMask
@@ -95,26 +89,13 @@ impl Reader<'_> {
             self.size(SystemValue::EnqueuedLocalSize, dimension),
         );
         let local = self.local_id(dimension);
-        self.multiply_then_add(group, size, local)
-    }
-
-    fn multiply_then_add(&mut self, a: Value, b: Value, c: Value) -> Value {
-        let product = self.b.flagged(ir::Op::Imul, Flags::NO_UNSIGNED_WRAP, &[a, b]);
-        self.b.flagged(ir::Op::Iadd, Flags::NO_UNSIGNED_WRAP, &[product, c])
-    }
-
-    /// The position in a box, x first, given the position and the size in each dimension.
-    pub(super) fn linear(&mut self, mut dimension: impl FnMut(&mut Self, u32) -> [Value; 2]) -> Value {
-        (0..DIMENSIONS - 1).rev().fold(dimension(self, DIMENSIONS - 1)[0], |outer, inner| {
-            let [id, size] = dimension(self, inner);
-            self.multiply_then_add(outer, size, id)
-        })
+        group::multiply_then_add(&mut self.b, [group, size], local)
     }
 
     pub(super) fn local_index(&mut self) -> Value {
-        self.linear(|reader, dimension| {
-            [reader.local_id(dimension), reader.size(SystemValue::LocalSize, dimension)]
-        })
+        let dimensions = [0, 1, 2]
+            .map(|dimension| [self.local_id(dimension), self.size(SystemValue::LocalSize, dimension)]);
+        group::linear(&mut self.b, |_, dimension| dimensions[dimension as usize])
     }
 
     pub(super) fn local_items(&mut self) -> Value {
@@ -128,7 +109,7 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn subgroups(&mut self, size: SystemValue) -> Value {
+    fn subgroups(&mut self, size: SystemValue) -> Value {
         let (items, lanes) = (self.items(size), self.subgroup_size());
         let (last, shift) = (self.b.alu_imm(ir::Op::Isub, items, 1), self.b.ctz(lanes));
         let before_last = self.b.ushr(last, shift);
@@ -144,7 +125,7 @@ impl Reader<'_> {
         self.subgroup_value(SystemValue::Lane)
     }
 
-    pub(super) fn subgroup_id(&mut self) -> Value {
+    fn subgroup_id(&mut self) -> Value {
         self.subgroup_value(SystemValue::SubgroupId)
     }
 

@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
             AtomicStore | AtomicFlagClear => self.atomic_store(inst)?,
             ControlBarrier => self.control_barrier(inst)?,
             MemoryBarrier => self.memory_barrier(inst)?,
-            GroupWaitEvents => self.workgroup_barrier(),
+            GroupWaitEvents => treepie_builtins::group::barrier(&mut self.b),
             SubgroupBlockWriteINTEL => self.block_write(inst)?,
             CooperativeMatrixStoreKHR => self.store_matrix(inst)?,
             _ => bail!("this instruction is not supported"),

@@ -27,6 +27,7 @@ mod workgroup;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 use treepie_builtins::Library;
+use treepie_builtins::group::Exchange;
 use treepie_ir::{Builder, FunctionId, GlobalId, Module};
 
 use crate::binary::{Binary, Id};
@@ -65,6 +66,7 @@ struct Reader<'a> {
 #[derive(Clone, Default)]
 struct Built {
     library: Library,
+    exchange: Option<Exchange>,
     functions: FxHashMap<Id, FunctionId>,
     products: FxHashMap<cooperative::Product, FunctionId>,
     /// By the id of a variable, or of the constant that a table holds.

@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
             }
         }
         if !cleared.is_empty() {
-            self.workgroup_barrier();
+            treepie_builtins::group::barrier(&mut self.b);
         }
         Ok(())
     }

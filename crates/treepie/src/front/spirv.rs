@@ -15,6 +15,7 @@ pub fn read(name: &str, bytes: &[u8], options: &Options) -> Result<Read> {
         subgroup_size: options.subgroup_size(),
         descriptor_counts: options.descriptor_counts.clone(),
         exact_division: options.exact_division,
+        matrix_unit: options.target != Target::Gfx900,
     };
     let explain = |error| explain(name, &error);
     let Reading { module, refused } = treepie_spirv::read_each(bytes, &reader).map_err(explain)?;

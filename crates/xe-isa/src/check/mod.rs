@@ -15,6 +15,7 @@ mod workarounds;
 
 use std::fmt;
 
+pub use footprint::dpas_bytes;
 pub use rule::Rule;
 use rule::{Code, Site};
 

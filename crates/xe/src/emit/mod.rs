@@ -3,6 +3,7 @@
 mod assemble;
 mod copy;
 mod macros;
+mod matrix;
 mod prologue;
 mod scan;
 
@@ -194,6 +195,7 @@ impl Emitter<'_> {
             }
             Kind::Shuffle => self.shuffle(&results[0], sources, groups),
             Kind::Scan(scan) => self.scan(scan, &results[0], &results[1], &sources[0]),
+            Kind::Dpas(types) => self.dpas(types, &results[0], sources),
             Kind::LaneNumbers => self.lane_numbers(self.byte(&results[0])),
             Kind::ActiveLanes => self.active_lanes(&results[0]),
             Kind::Access(access) => {

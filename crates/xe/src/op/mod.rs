@@ -57,6 +57,8 @@ pub enum Kind {
     Shuffle,
     /// Combines the active lanes' values. The second result is uniform registers to work in.
     Scan(Scan),
+    /// The product of two blocks of per-lane registers with these elements, added to a third that is tied.
+    Dpas([Type; 2]),
     /// A message. Its sources are the address and, if it has any, the data.
     Access(Access),
     /// Returns when the fence has completed. Its result is a whole uniform register of no use.
@@ -84,7 +86,7 @@ impl Kind {
                 Format::Binary => 2,
                 _ => 1,
             },
-            Self::Bfn(_) => 3,
+            Self::Bfn(_) | Self::Dpas(_) => 3,
             Self::MulLow | Self::MulHigh | Self::Pack | Self::Shuffle => 2,
             Self::Math(_) | Self::Extract(_) | Self::Unpack(_) | Self::Scan(_) => 1,
             Self::Access(access) => 1 + usize::from(access.operation.data_operands() > 0),
@@ -99,6 +101,7 @@ impl Kind {
             self,
             Self::LaneNumbers
                 | Self::Scan(_)
+                | Self::Dpas(_)
                 | Self::ActiveLanes
                 | Self::Access(_)
                 | Self::Fence(_)
@@ -198,6 +201,7 @@ impl Machine for Xe {
         match self.kind {
             Kind::Access(Access { sfid: Sfid::Slm, .. }) => 45,
             Kind::Access(_) => 200,
+            Kind::Dpas(_) => 33,
             Kind::Math(_) | Kind::Scan(_) => 17,
             Kind::MulLow | Kind::MulHigh | Kind::Shuffle | Kind::ActiveLanes | Kind::Alu(Opcode::Cmp) => 16,
             _ => 10,

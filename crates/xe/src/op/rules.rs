@@ -1,6 +1,7 @@
 //! Xe2's own rules for the machine IR. `docs/machine-ir.md` lists them.
 
 use treepie_codegen::{Constraint, File, Inst, Op, Operand, Program};
+use treepie_ir::MatrixTile;
 use treepie_xe_isa::{GRF_BYTES, Opcode, Type};
 
 use super::{GRF_DWORDS, Kind, Xe};
@@ -33,6 +34,16 @@ pub(super) fn validate(program: &Program<Xe>, inst: &Inst<Xe>, report: &mut dyn 
         );
         let end = u32::from(byte) + program.lanes.unwrap_or(16) * op.types[1].bytes();
         rules.require(end <= GRF_BYTES, "an unpack stays inside its register");
+    }
+    if let Kind::Dpas(_) = op.kind {
+        let block = |operand: &Operand| (operand.file(), operand.len() as u32);
+        let tile = |lanes: u32| MatrixTile::DWORDS.map(|dwords| (Some(File::Lane), dwords / lanes));
+        let fits =
+            |lanes| program.lanes.is_none_or(|own| own == lanes) && sources.iter().map(block).eq(tile(lanes));
+        rules.require(
+            MatrixTile::LANES.into_iter().any(fits) && sources[2].constraint == Constraint::Tied(0),
+            "`dpas` takes whole tiles in per-lane registers, and its sum is tied to its result",
+        );
     }
     if let Kind::Scan(scan) = op.kind {
         let work = inst

@@ -31,6 +31,7 @@ impl fmt::Display for Xe {
             Kind::Alu(opcode) => write!(f, "{opcode}")?,
             Kind::Math(function) => write!(f, "math.{function}")?,
             Kind::Bfn(table) => write!(f, "bfn.{table}")?,
+            Kind::Dpas([left, right]) => write!(f, "dpas.{left}.{right}")?,
             Kind::Extract(byte) => write!(f, "extract.{byte}")?,
             Kind::Unpack(byte) => write!(f, "unpack.{byte}")?,
             Kind::Header(byte) => write!(f, "header.{byte}")?,
@@ -81,6 +82,9 @@ impl Words<'_> {
         Ok(match self.0.next().unwrap_or_default() {
             "math" => Kind::Math(self.next("a math function", MathFunction::from_name)?),
             "bfn" => Kind::Bfn(self.number()?),
+            "dpas" => {
+                Kind::Dpas([self.next("a type", Type::from_name)?, self.next("a type", Type::from_name)?])
+            }
             "extract" => Kind::Extract(self.number()?),
             "unpack" => Kind::Unpack(self.number()?),
             "header" => Kind::Header(self.number()?),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use treepie_xe_isa::{Detail, ExDesc, GRF_BYTES, Place, Reg};
+use treepie_xe_isa::{Detail, ExDesc, GRF_BYTES, Place, Reg, dpas_bytes};
 
 use crate::emit::Item;
 
@@ -32,6 +32,12 @@ impl Footprint {
             footprint.reads.extend(grfs(inst.src[0].place, send.src0_len()));
             footprint.reads.extend(grfs(inst.src[1].place, Some(send.src1_len)));
             footprint.reads.extend(matches!(send.ex_desc, ExDesc::Address { .. }).then_some(address));
+        } else if let Detail::Dpas(shape) = inst.detail {
+            let [written, read @ ..] = dpas_bytes(inst, shape);
+            footprint.writes.extend(span(inst.dst.place, written));
+            footprint
+                .reads
+                .extend(inst.sources().iter().zip(read).filter_map(|(src, bytes)| span(src.place, bytes)));
         } else if inst.opcode.is_alu() {
             let last = u32::from(inst.exec_size) - 1;
             footprint

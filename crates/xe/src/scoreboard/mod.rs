@@ -41,7 +41,7 @@ pub fn annotate(code: &mut Code, partition: &Partition) {
             is_target || footprint.changes_mode || follows_mode_change || first_address_write == Some(at);
         let distance = pipes.wait(&item.inst, &footprint, drains);
         follows_mode_change = footprint.changes_mode;
-        if matches!(item.inst.detail, Detail::Send(_)) && own_token[at].is_none() {
+        if item.inst.opcode.is_out_of_order() && own_token[at].is_none() {
             // Taking the token of a message whose result it needs saves an instruction that only waits.
             let awaited = pending.writers_of(&footprint);
             own_token[at] = if awaited == 0 { turns.next() } else { Some(awaited.trailing_zeros() as u8) };
@@ -76,6 +76,10 @@ fn place_waits(item: &mut Item, distance: Option<Distance>, own_token: Option<u8
     let mut swsb =
         Swsb { distance, token: own_token.map(|id| Token { id, mode: TokenMode::Take }), ..Swsb::NONE };
     (item.waits, item.waits_first) = ([None; 2], Swsb::NONE);
+    // Beside its token, `dpas` has no room to name a pipe.
+    if matches!(inst.detail, Detail::Dpas(_)) {
+        item.waits_first.distance = swsb.distance.take();
+    }
     let kinds =
         [(writes, TokenMode::Dst, SyncFunction::AllWrite), (reads, TokenMode::Src, SyncFunction::AllRead)];
     for (at, (mask, mode, function)) in kinds.into_iter().enumerate().filter(|(_, (mask, ..))| *mask != 0) {
@@ -83,7 +87,7 @@ fn place_waits(item: &mut Item, distance: Option<Distance>, own_token: Option<u8
         if mask.is_power_of_two() && swsb.token.is_none() && encodable(Swsb { token, ..swsb }, inst).is_some()
         {
             swsb.token = token;
-        } else if mask.is_power_of_two() && item.waits_first.token.is_none() {
+        } else if mask.is_power_of_two() && item.waits_first == Swsb::NONE {
             item.waits_first.token = token;
         } else {
             item.waits[at] = Some((function, mask));

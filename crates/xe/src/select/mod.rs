@@ -8,6 +8,7 @@ mod convert;
 mod float;
 mod integer;
 mod launch;
+mod matrix;
 mod memory;
 mod operands;
 mod subgroup;
@@ -143,6 +144,7 @@ impl codegen::Selector for Selector<'_> {
             Fence | Barrier => self.synchronise(inst),
             Ballot | ReadFirst | Shuffle => self.subgroup(inst),
             Reduce | InclusiveScan | ExclusiveScan => self.scan(inst),
+            MatrixMulAdd => self.matrix_product(inst),
             Zext | Sext | Trunc | High | Pack | Convert => self.conversion(inst),
             _ if !op.is_alu() || ty.is_vector() => None,
             _ if ty == ir::Type::BOOL => self.boolean(inst),
