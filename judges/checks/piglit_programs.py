@@ -4,6 +4,9 @@ By default Treepie compiles them for bmg. With `--compiler vendor`, ocloc or cla
 does, which judges the emulator alone.
 """
 
+import tempfile
+from pathlib import Path
+
 import judge
 import piglit
 
@@ -27,6 +30,7 @@ EXCEPTIONS = {
 parser = judge.options(__doc__)
 parser.add_argument("--target", default="bmg")
 parser.add_argument("--compiler", choices=["treepie", "vendor"], default="treepie")
+parser.add_argument("--only-clang", metavar="NAME", help="offer just this clang, for its LLVM IR")
 args = parser.parse_args()
 
 if args.compiler == "vendor":
@@ -35,6 +39,9 @@ if args.compiler == "vendor":
 settings = {"TREEPIE_TARGET": args.target, "TREEPIE_COMPILER": args.compiler}
 cases = judge.choose(piglit.programs(), args, quick=40)
 tester = piglit.PIGLIT / "bin/cl-program-tester"
-piglit.run_all(
-    {name: [tester, path] for name, path in cases.items()}, settings, EXCEPTIONS, args.jobs
-)
+with tempfile.TemporaryDirectory() as folder:
+    if args.only_clang:
+        Path(folder, "clang").symlink_to(judge.run("which", args.only_clang).strip())
+        settings["PATH"] = folder
+    commands = {name: [tester, path] for name, path in cases.items()}
+    piglit.run_all(commands, settings, EXCEPTIONS, args.jobs)

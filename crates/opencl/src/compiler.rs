@@ -92,7 +92,12 @@ impl Compiler<'_> {
     }
 
     pub fn linked(&self, object: &[u8]) -> Logged<Built> {
-        self.spirv(&opencl_c::translate_object(object).map_err(|error| error.to_string())?, &[])
+        let translated = opencl_c::translate_object(object).map_err(|error| error.to_string())?;
+        let source = Source::detect("program.ll", &translated).map_err(|error| error.to_string())?;
+        if source.language() == Language::SpirV {
+            return self.spirv(&translated, &[]);
+        }
+        Ok((treepie::compile(&source, &self.options()).map_err(|error| error.to_string())?, String::new()))
     }
 
     pub fn spirv(&self, spirv: &[u8], constants: &[(String, Specialization)]) -> Logged<Built> {

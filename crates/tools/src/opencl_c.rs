@@ -1,15 +1,15 @@
-//! OpenCL C to SPIR-V, through clang.
+//! OpenCL C to SPIR-V or LLVM IR text, through clang.
 //!
 //! With an `llvm-spirv` of its own version, clang runs no LLVM pass, since those can leave
-//! types that SPIR-V lacks. Without one, clang's own SPIR-V target is used.
+//! types that SPIR-V lacks. Without one, the result is the text of the optimised LLVM IR.
 
 use std::process::Command;
 
 use crate::process::{Installed, Scratch};
 use crate::{Error, Output, Result, Unit};
 
-/// The first clang whose own SPIR-V target needs no `llvm-spirv`.
-const FIRST_SELF_SUFFICIENT_CLANG: u32 = 20;
+/// The first clang whose LLVM IR has only opaque pointers.
+const FIRST_SELF_SUFFICIENT_CLANG: u32 = 16;
 
 /// The language as the vendors' compilers take it. Later flags override these.
 pub(crate) const DIALECT: [&str; 6] = [
@@ -21,7 +21,7 @@ pub(crate) const DIALECT: [&str; 6] = [
     "-Wno-error=incompatible-pointer-types",
 ];
 
-/// Compiles a whole program to SPIR-V.
+/// Compiles a whole program to SPIR-V, or else to LLVM IR text.
 pub fn compile(unit: Unit) -> Result<Output> {
     let clang = Clang::find()?;
     let object = clang.compile(unit, &[])?;
@@ -48,7 +48,7 @@ pub fn link_objects(objects: &[Vec<u8>]) -> Result<Vec<u8>> {
     clang.scratch.read("out.bc")
 }
 
-/// Turns an object into SPIR-V.
+/// Turns an object into SPIR-V, or else into LLVM IR text.
 pub fn translate_object(object: &[u8]) -> Result<Vec<u8>> {
     Clang::find()?.translate(object)
 }
@@ -88,8 +88,7 @@ impl Clang {
 
     fn command(&self) -> Command {
         let mut command = self.program.command();
-        let target = if self.translator.is_some() { "spir64" } else { "spirv64" };
-        command.args(["-target", target, "-O2", "-c", "-fno-crash-diagnostics"]);
+        command.args(["-target", "spir64", "-O2", "-c", "-fno-crash-diagnostics"]);
         command
     }
 
@@ -101,9 +100,7 @@ impl Clang {
     fn compile(&self, unit: Unit, headers: &[(String, String)]) -> Result<Output> {
         let mut command = self.command();
         command.args(DIALECT).args(["-fno-discard-value-names", "-fno-color-diagnostics"]);
-        if self.translator.is_some() {
-            command.args(["-gline-tables-only", "-fdebug-compilation-dir=."]);
-        }
+        command.args(["-gline-tables-only", "-fdebug-compilation-dir=."]);
         for (name, text) in headers {
             self.scratch.write(format!("headers/{name}"), text)?;
         }
@@ -121,11 +118,15 @@ impl Clang {
                 command.arg("--preserve-ocl-kernel-arg-type-metadata-through-string");
                 command
             }
-            None => self.command(),
+            None => {
+                let mut command = self.command();
+                command.args(["-S", "-emit-llvm", "-fno-discard-value-names"]);
+                command
+            }
         };
         command.arg(self.scratch.write("in.bc", object)?);
-        self.scratch.run(command.arg("-o").arg(self.scratch.path("out.spv")), "")?;
-        self.scratch.read("out.spv")
+        self.scratch.run(command.arg("-o").arg(self.scratch.path("translated")), "")?;
+        self.scratch.read("translated")
     }
 }
 

@@ -46,7 +46,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         Language::Assembly | Language::Binary => {
             Err(Error::input("machine code cannot be read back into the IR"))
         }
-        #[cfg(not(all(feature = "wgsl", feature = "opencl-c", feature = "glsl", feature = "llvm")))]
+        #[cfg(not(all(feature = "wgsl", feature = "opencl-c", feature = "glsl")))]
         other => Err(Error::left_out(format!("the reader for .{other} files"))),
     }
 }

@@ -1,4 +1,4 @@
-//! The languages that an outside compiler turns into SPIR-V.
+//! The languages that an outside compiler turns into SPIR-V or LLVM IR.
 
 use std::ffi::OsString;
 
@@ -17,7 +17,11 @@ pub fn read(
         treepie_tools::Error::Rejected(log) => rejection(&source.name, &log),
         treepie_tools::Error::Unusable(why) => Error::new(ErrorKind::Unavailable, why),
     })?;
-    let read = timed(|| spirv::read(&source.name, &output.bytes, options))?;
+    let translated = Source::detect(format!("{} as LLVM IR", source.name), &output.bytes)?;
+    let read = match translated.language {
+        Language::SpirV => timed(|| spirv::read(&source.name, &output.bytes, options))?,
+        _ => super::read(&translated, options)?,
+    };
     Ok(Read { warnings: output.log, included: output.included, ..read })
 }
 

@@ -104,12 +104,14 @@ impl Emitter<'_> {
     /// Moves an immediate or a register.
     fn fill(&mut self, to: Held, from: &Operand) {
         for group in self.groups_of(to.0) {
-            let src = match from.file() {
-                None => Src::immediate(from.as_immediate().unwrap_or(0), to.ty()),
-                Some(file) if file.is_flag() => read_back(self.whole_flag(from), Group::SCALAR),
-                Some(_) => self.held(from).src(group),
+            let (ty, src) = match (from.as_immediate(), from.file().is_some_and(File::is_flag)) {
+                // A word immediate has a compact encoding.
+                (Some(bits), _) if bits <= i16::MAX as u64 => (to.ty(), Src::immediate(bits, Type::W)),
+                (Some(bits), _) => (to.ty(), Src::immediate(bits, to.ty())),
+                (None, true) => (Type::UD, read_back(self.whole_flag(from), Group::SCALAR)),
+                (None, false) => (to.ty(), self.held(from).src(group)),
             };
-            self.push(group.alu(Opcode::Mov, to.dst(group), &[src]));
+            self.push(group.alu(Opcode::Mov, Dst { ty, ..to.dst(group) }, &[src]));
         }
     }
 

@@ -104,9 +104,13 @@ impl Emitter<'_> {
     ) {
         let (lanes, start, lane) = (self.partition.lanes, self.byte(&sources[0]), &sources[1]);
         for group in groups {
-            let dst = self.dst(result, Type::D, group);
+            let dst = self.dst(result, Type::UD, group);
             if let Some(lane) = lane.as_immediate() {
-                self.push(group.alu(Opcode::Mov, dst, &[scalar(start + 4 * (lane as u32 % lanes), Type::D)]));
+                self.push(group.alu(
+                    Opcode::Mov,
+                    dst,
+                    &[scalar(start + 4 * (lane as u32 % lanes), Type::UD)],
+                ));
                 continue;
             }
             // Every element of `a0` must point into the value, those of disabled lanes too.
@@ -122,7 +126,7 @@ impl Emitter<'_> {
             self.push(group.alu(
                 Opcode::Mov,
                 dst,
-                &[Src::new(Place::Indirect { address: 0, offset: 0 }, region, Type::D)],
+                &[Src::new(Place::Indirect { address: 0, offset: 0 }, region, Type::UD)],
             ));
             self.items.last_mut().expect("it was just pushed").indirect = start..start + 4 * lanes;
         }

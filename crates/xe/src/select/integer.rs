@@ -44,7 +44,7 @@ impl Selector<'_> {
             }
             Op::Iabs => {
                 let source = Source::new(self.in_register(self.operand(args[0]), 1).absolute(), D);
-                return Some(self.compute(inst, Xe::alu(Opcode::Mov, UD), &[source]));
+                return Some(self.compute(inst, Xe::alu(Opcode::Mov, D), &[source]));
             }
             Op::Ctz => {
                 // `fbl` gives all ones for zero.

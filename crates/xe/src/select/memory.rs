@@ -33,7 +33,7 @@ impl Selector<'_> {
 
         let mut sources: SmallVec<[Operand; 2]> = SmallVec::from_slice(&[address]);
         if op != Op::Load {
-            sources.push(self.data(&args[2..], uniform));
+            sources.push(self.data(&args[2..], uniform, address));
         }
         let components = ty.components() as usize;
         let result = match op {
@@ -149,7 +149,7 @@ impl Selector<'_> {
     }
 
     /// The data payload: every component of every value, in order.
-    fn data(&mut self, values: &[Value], uniform: bool) -> Operand {
+    fn data(&mut self, values: &[Value], uniform: bool, address: Operand) -> Operand {
         let mut parts: SmallVec<[Operand; 4]> = SmallVec::new();
         for &value in values {
             let ty = self.function.ty(value);
@@ -169,6 +169,15 @@ impl Selector<'_> {
                         }
                     }
                 }
+            }
+        }
+        // A message's two payloads must not overlap.
+        for part in &mut parts {
+            if let Some(value) = part
+                .as_value()
+                .filter(|&value| self.program.values.parts(&address).any(|other| other == value))
+            {
+                *part = self.copy(value.file(), *part);
             }
         }
         self.vector(&parts).aligned(if uniform { GRF_DWORDS as u8 } else { 1 })

@@ -174,7 +174,7 @@ impl Selector<'_> {
         let mut predicate: SmallVec<[Operand; 2]> = SmallVec::from_slice(predicate);
         op.predicated = !predicate.is_empty();
         if let [a, b] = &mut sources[..]
-            && a.is_immediate()
+            && (a.is_immediate() || a.ty.bytes() < 8 && b.ty.bytes() == 8 && !b.is_immediate())
             && swap_sources(&mut op, &mut predicate)
         {
             std::mem::swap(a, b);
