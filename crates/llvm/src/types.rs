@@ -9,6 +9,7 @@ use crate::lexer::{Kind, Token};
 
 /// The most scalars in a value, and bytes in a type.
 const MAX_LEAVES: u64 = 4096;
+pub const LIMB_BITS: u32 = 32;
 pub const MAX_BYTES: u64 = 1 << 28;
 
 /// The target that a module was written for, which gives the address spaces their meaning.
@@ -46,9 +47,14 @@ pub enum Shape {
     Void,
     Metadata,
     Scalar(Scalar),
+    /// An integer of this many limbs. A vector of them is an array.
+    Wide(u32),
     Vector(u32, Scalar),
     Array(u32, Ty),
-    Struct { fields: Vec<Ty>, packed: bool },
+    Struct {
+        fields: Vec<Ty>,
+        packed: bool,
+    },
 }
 
 pub struct Info {
@@ -151,6 +157,13 @@ impl<'a> Types<'a> {
             (Kind::Word, word) if let Some(bits @ 1..=64) = integer_width(word) => {
                 Shape::Scalar(Scalar::Int(bits))
             }
+            (Kind::Word, word)
+                if let Some(bits @ 96..=2048) = integer_width(word)
+                    && bits.is_multiple_of(LIMB_BITS) =>
+            {
+                self.scalar(Scalar::Int(LIMB_BITS));
+                Shape::Wide(bits / LIMB_BITS)
+            }
             (Kind::Word, word) if starts_type(word) => {
                 return Err(token.error(format!("the type `{word}` is not supported")));
             }
@@ -167,6 +180,9 @@ impl<'a> Types<'a> {
                 cursor.expect(if open == "[" { "]" } else { ">" })?;
                 match self[element].shape {
                     _ if open == "[" => Shape::Array(count, element),
+                    Shape::Wide(limbs) if count > 0 && limbs.is_power_of_two() => {
+                        Shape::Array(count, element)
+                    }
                     Shape::Scalar(scalar) if count > 0 => Shape::Vector(count, scalar),
                     _ => return Err(token.error("a vector holds one or more scalars")),
                 }
@@ -234,6 +250,9 @@ impl<'a> Types<'a> {
             Shape::Void | Shape::Metadata => (0, 1, 0, 0),
             Shape::Scalar(scalar) => packed_bits(1, scalar),
             Shape::Vector(count, scalar) => packed_bits(count, scalar),
+            Shape::Wide(limbs) => {
+                (u64::from(limbs * LIMB_BITS / 8).next_multiple_of(16), 16, limbs.into(), 1)
+            }
             Shape::Array(count, element) => {
                 let (count, element) = (u64::from(count), &self[element]);
                 (
@@ -295,6 +314,11 @@ impl<'a> Types<'a> {
                 ty,
                 offset: index * self[ty].size,
                 first_leaf: index as usize * self[ty].leaves as usize,
+            }),
+            &Shape::Wide(limbs) if index < limbs => Some(Member {
+                ty: self.interned[&Shape::Scalar(Scalar::Int(LIMB_BITS))],
+                offset: index * LIMB_BITS / 8,
+                first_leaf: index as usize,
             }),
             Shape::Struct { fields, .. } => Some(Member {
                 ty: *fields.get(index as usize)?,

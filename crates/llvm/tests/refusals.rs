@@ -26,7 +26,11 @@ fn instructions_are_refused_by_name() {
         ("%r = add i32 %i, %f", "2:18: `f` has another type than the one written before it"),
         ("%r = add float %f, %f", "2:6: this needs an integer"),
         ("%r = add i32 %i, %i %i", "2:21: expected the end of the instruction, not `i`"),
-        ("%r = zext i32 %i to i128", "2:21: the type `i128` is not supported"),
+        ("%r = zext i32 %i to i65", "2:21: the type `i65` is not supported"),
+        (
+            "%r = mul i128 1, 2",
+            "2:6: on more than 64 bits, only logic and logical shifts by constants are supported",
+        ),
         ("%r = bitcast i32 %i to i16", "2:6: a `bitcast` keeps the size"),
         ("%r = load i32, i32* null", "2:19: typed pointers are not supported: use LLVM 15 or later"),
         ("%r = load i32, ptr addrspace(7) null", "2:16: address space 7 is not supported"),

@@ -44,7 +44,7 @@ fn native(op: Op, bits: u32) -> bool {
     use Op::*;
     match op {
         Fadd | Fmul | Ffma | Fneg | Fabs | Fsat | Fmin | Fmax | Feq | Fne | Flt | Fge => true,
-        Ffloor | Fceil | Ftrunc | Frint => bits <= 32,
+        Ffloor | Fceil | Ftrunc | Frint => bits == 32,
         NativeRcp | NativeSqrt | NativeRsqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos => bits <= 32,
         Iadd | Isub | Ineg | Shl | Ushr | Ishr | Rotl | And | Or | Xor | Not | Select | Phi => bits >= 32,
         Ieq | Ine => bits == 32 || bits == 1,

@@ -109,7 +109,7 @@ impl Needs {
     }
 
     /// The widths and register counts to try, best first. More registers mean fewer threads, so a narrower kernel
-    /// comes before a larger one.
+    /// comes before a larger one, and no larger one is offered that would shrink the groups that the kernel can have.
     fn shapes(&self) -> impl Iterator<Item = (u32, u32)> {
         let narrowest = self.widths[self.widths.len() - 1];
         let usual_threads = self.device.resources(USUAL_GRFS).map_or(1, |row| u32::from(row.threads));
@@ -117,7 +117,7 @@ impl Needs {
             let most_items = GROUP_THREADS * u32::from(row.threads) / usual_threads * narrowest;
             row.grf_count > USUAL_GRFS
                 && self.register_limit.is_none()
-                && self.group_size.is_none_or(|n| n <= most_items)
+                && self.group_size.unwrap_or(self.device.max_group_size) <= most_items
         });
         self.widths
             .iter()

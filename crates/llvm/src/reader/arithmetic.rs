@@ -61,8 +61,11 @@ impl<'a> Reader<'a> {
         let Some(&(_, op, signed)) = INTEGER_OPERATORS.iter().find(|(name, ..)| *name == opcode) else {
             return self.fail(format!("`{opcode}` is not a constant of this type"));
         };
-        let width = self.int_width(a.ty)?;
         self.ensure(a.ty == b.ty, "the operands differ in type")?;
+        if self.is_wide(a.ty) {
+            return self.wide_binary(op, a, b);
+        }
+        let width = self.int_width(a.ty)?;
         // An `or` of disjoint bits is how LLVM writes many an address's sum.
         let (op, mut flags) = if modifiers.has("disjoint") && width > 1 {
             (Op::Iadd, Flags::NO_WRAP)

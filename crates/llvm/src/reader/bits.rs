@@ -47,6 +47,10 @@ pub fn resized(b: &mut Builder, value: Value, from: u32, to: u32, signed: bool) 
     if from == to {
         return value;
     }
+    if let Some(bits) = b.constant(value) {
+        let number = if signed { treepie_ir::sign_extend(bits, from) as u64 } else { bits };
+        return b.int(Scalar::Int(to).ir(), number & mask(to));
+    }
     let value = if from == 1 { value } else { extended(b, value, from, signed && to > from) };
     let bits = Scalar::Int(to).ir().bits().max(8);
     let sized = if signed { b.resize_signed(value, bits) } else { b.resize_unsigned(value, bits) };

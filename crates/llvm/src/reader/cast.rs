@@ -12,6 +12,9 @@ impl Reader<'_> {
         self.set_float_flags(modifiers);
         self.cursor.expect("to")?;
         let ty = self.ty()?;
+        if self.is_wide(value.ty) || self.is_wide(ty) {
+            return self.wide_cast(opcode, &value, ty);
+        }
         let (Some(from), Some(to)) = (self.types.element(value.ty), self.types.element(ty)) else {
             return self.fail("only scalars and vectors can be cast");
         };

@@ -33,13 +33,16 @@ impl Reader<'_> {
 
     pub(super) fn vector_element(&mut self, inserts: bool) -> Result<Typed> {
         let vector = self.typed()?;
+        let (new, index) = (inserts.then(|| self.and_typed()).transpose()?, self.and_typed()?);
+        let (width, index) = (self.int_width(index.ty)?, self.only(&index)?);
+        let index = bits::resized(&mut self.b, index, width, 32, false);
+        if self.is_wide(vector.ty) {
+            return self.wide_element(vector, new, index);
+        }
         let Shape::Vector(_, scalar) = self.types[vector.ty].shape else {
             return self.fail("this needs a vector");
         };
-        let (ty, new) = (self.types.scalar(scalar), inserts.then(|| self.and_typed()).transpose()?);
-        let index = self.and_typed()?;
-        let (width, index) = (self.int_width(index.ty)?, self.only(&index)?);
-        let index = bits::resized(&mut self.b, index, width, 32, false);
+        let ty = self.types.scalar(scalar);
         let chosen: Parts =
             (0..vector.parts.len() as u64).map(|at| self.b.alu_imm(Op::Ieq, index, at)).collect();
         let Some(new) = new else {

@@ -14,6 +14,7 @@ mod intrinsic;
 mod memory;
 mod opencl;
 mod operand;
+mod wide;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -86,6 +86,11 @@ impl<'a> Reader<'a> {
             {
                 smallvec![self.b.int(scalar.ir(), bits)]
             }
+            (Kind::Number, text, Shape::Wide(_))
+                if let Some(limbs) = super::wide::literal(text, leaves.len()) =>
+            {
+                limbs.into_iter().map(|limb| self.b.u32(limb)).collect()
+            }
             (Kind::Word, "c", Shape::Array(..)) => {
                 let bytes = self.cursor.take(Kind::Text, "a string")?.bytes();
                 self.ensure(leaves == vec![Scalar::Int(8); bytes.len()], "the string does not fit its type")?;

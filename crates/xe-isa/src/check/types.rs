@@ -39,6 +39,9 @@ pub const RULES: &[Row] = &[
     rule(Vendor, "saturate", "the opcode must take saturation", |it| {
         it.saturate && !it.opcode.takes_saturate()
     }),
+    rule(Own, "rounding-type", "frc and the roundings to integers take only f", |it| {
+        matches!(it.opcode, Frc | Rndd | Rnde | Rndu | Rndz) && computed_types(it).any(|ty| ty != F)
+    }),
     rule(
         Vendor,
         "condition",

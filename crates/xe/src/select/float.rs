@@ -36,6 +36,7 @@ impl Selector<'_> {
                     .or_else(|| Some(self.compute(inst, alu(Opcode::Mov).with_saturate(true), &sources)));
             }
             _ if ty == Type::DF => return None,
+            Op::Ffloor | Op::Fceil | Op::Ftrunc | Op::Frint if ty != Type::F => return None,
             Op::Ffloor => alu(Opcode::Rndd),
             Op::Fceil => alu(Opcode::Rndu),
             Op::Ftrunc => alu(Opcode::Rndz),
