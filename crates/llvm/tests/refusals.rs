@@ -68,7 +68,7 @@ fn modules_are_refused_by_name() {
             "define void @f() {\n%x = add i8 1, 2\n}",
             "3:1: expected an instruction that ends the block, not `}`",
         ),
-        ("%t = type { %t }\ndefine void @f(%t %x) {\nret void\n}", "1:11: this nests more than 64 deep"),
+        ("%t = type { %t }\ndefine void @f(%t %x) {\nret void\n}", "1:13: this nests more than 64 deep"),
         (&deep, "1:336: this nests more than 64 deep"),
         ("hello", "1:1: expected a definition, not `hello`"),
     ] {

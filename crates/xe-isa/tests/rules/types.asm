@@ -9,6 +9,7 @@ or (16) r2:d ~r3:d r4:d
 cmp (16) null:d r3:d r4:d // ! needs-condition
 sel (16) r2:d r3:d r4:d // ! sel-choice
 (f0.0) sel (16) (lt)f0.0 r2:d r3:d r4:d // ! sel-choice
+rndd (16) r2:hf r3:hf // ! rounding-type?
 add (16) r2:d null:d r4:d // ! null-source
 (W) add (1) null:uw null:uw 0:uw
 .kernel kinds
