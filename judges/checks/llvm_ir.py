@@ -33,7 +33,9 @@ def compiles(case: tuple[Path, tuple[str, list[str]]]) -> None:
     errors = [line for line in done.stderr.decode().splitlines() if "module.ll" in line]
     unexplained = [line for line in errors if not ABOUT_IMAGES.search(line)]
     if unexplained or done.returncode not in (0, 1) or done.returncode and not errors:
-        raise Failure(f"{clang} for {triple[0]}: {(unexplained or [done.stderr[:400]])[0]}")
+        raise Failure(
+            f"{clang} for {triple[0]}: {(unexplained or [done.stderr.decode()[:400]])[0]}"
+        )
 
 
 modules = judge.modules("apps")

@@ -14,7 +14,7 @@ import xe
 
 PLATFORMS = {"bmg": "2", "lnl": "2", "ptl": "3"}
 # iga64 warns about the types of these in the code of Intel's own compiler as well.
-VENDORS_TOO = re.compile(r"operand type combination.*\n.*\b(mach .*:ud|mul .*:df)")
+VENDORS_TOO = re.compile(r"operand type combination.*\n.*\b(mach .*:ud|(mul|sel) .*:df)")
 
 parser = judge.options(__doc__)
 parser.add_argument("--target", choices=PLATFORMS, default="bmg")

@@ -32,12 +32,13 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
 }
 
 fn has_atomic(space: Space, op: Option<AtomicOp>, bits: u32) -> bool {
-    match (space, op, bits) {
-        (_, _, 8) => false,
-        (Space::Shared, Some(AtomicOp::Fadd), _) | (Space::Shared, Some(_), 64) => false,
-        (_, Some(AtomicOp::Fadd), 16) | (_, Some(AtomicOp::Fmin | AtomicOp::Fmax), 64) => false,
-        _ => true,
-    }
+    let is_lacking = match op {
+        Some(AtomicOp::Fadd) => space == Space::Shared || bits == 16,
+        Some(AtomicOp::Fmin | AtomicOp::Fmax) => bits == 64,
+        Some(_) => space == Space::Shared && bits == 64,
+        None => false,
+    };
+    bits > 8 && !is_lacking
 }
 
 fn native(op: Op, bits: u32) -> bool {
