@@ -28,4 +28,4 @@ def check(path: Path) -> None:
 
 
 programs = {path.name: path for path in sorted(FOLDER.iterdir()) if path.suffix != ".h"}
-judge.judge(judge.choose(programs, args, quick=4), check, args.jobs)
+judge.judge(judge.choose(programs, args, quick=2), check, args.jobs)

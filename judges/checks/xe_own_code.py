@@ -19,6 +19,7 @@ VENDORS_TOO = re.compile(r"operand type combination.*\n.*\b(mach .*:ud|(mul|sel)
 parser = judge.options(__doc__)
 parser.add_argument("--target", choices=PLATFORMS, default="bmg")
 args = parser.parse_args()
+MATRIX_STEP = 10
 
 
 def check(module: Path) -> None:
@@ -40,4 +41,5 @@ def check(module: Path) -> None:
             raise judge.Failure("the code changed on its way through iga64")
 
 
-judge.judge(judge.choose(xe.own_modules(), args, quick=15), check, args.jobs)
+matrices = dict(list(judge.modules("ggml", "matrix").items())[::MATRIX_STEP])
+judge.judge(judge.choose(xe.own_modules() | matrices, args, quick=15), check, args.jobs)

@@ -7,7 +7,7 @@ use spirv::Op;
 
 use crate::binary::{HEADER_WORDS, Id, NEWEST_VERSION, string};
 use crate::error::{Error, Result, bail, ensure};
-use crate::grammar::{Grammar, Opcode, microscaling};
+use crate::grammar::{Grammar, Opcode, microscaling, valid_roundings};
 use crate::literal;
 use crate::types::Scalar;
 
@@ -245,7 +245,12 @@ impl<'a> Assembler<'a> {
             }
             _ => {
                 let Some((word, parameters)) = enumerant(kind, text) else {
-                    bail!("`{text}` is not a known {kind:?}")
+                    let valid = match kind {
+                        Kind::FPEncoding => format!("; the floats are: {}", Scalar::valid_floats()),
+                        Kind::FPRoundingMode => format!("; there are: {}", valid_roundings()),
+                        _ => String::new(),
+                    };
+                    bail!("`{text}` is not a known {kind:?}{valid}")
                 };
                 self.words.push(word);
                 self.operands(&parameters, start)
@@ -313,12 +318,13 @@ impl<'a> Assembler<'a> {
 /// The word for an enumerant or a mask, and the operands that follow it.
 fn enumerant(kind: Kind, text: &str) -> Option<(u32, Vec<LogicalOperand>)> {
     let text = &if kind == Kind::Dim { format!("Dim{text}") } else { text.into() };
+    let named = |&(name, _): &(&str, u32)| name == text;
     let newer = match kind {
-        Kind::FPEncoding => &microscaling::ENCODINGS[..],
-        Kind::Capability => &microscaling::CAPABILITIES,
-        _ => &[],
+        Kind::FPEncoding => Scalar::FLOATS.into_iter().filter_map(|(_, encoding)| encoding).find(named),
+        Kind::Capability => microscaling::CAPABILITIES.into_iter().find(named),
+        _ => None,
     };
-    if let Some(&(_, word)) = newer.iter().find(|&&(name, _)| name == text) {
+    if let Some((_, word)) = newer {
         return Some((word, Vec::new()));
     }
     macro_rules! parse {
@@ -339,7 +345,7 @@ fn enumerant(kind: Kind, text: &str) -> Option<(u32, Vec<LogicalOperand>)> {
     parse! {
         SourceLanguage ExecutionModel AddressingModel MemoryModel ExecutionMode StorageClass Dim SamplerAddressingMode
         SamplerFilterMode ImageFormat FPRoundingMode FPDenormMode FPOperationMode LinkageType AccessQualifier
-        FunctionParameterAttribute Decoration BuiltIn Scope GroupOperation Capability PackedVectorFormat FPEncoding
+        FunctionParameterAttribute Decoration BuiltIn Scope GroupOperation Capability PackedVectorFormat
         LoadCacheControl StoreCacheControl;
         ImageOperands FPFastMathMode SelectionControl LoopControl FunctionControl MemorySemantics MemoryAccess
         CooperativeMatrixOperands MatrixMultiplyAccumulateOperands

@@ -10,18 +10,11 @@ use spirv::Op;
 /// The numbers of SPV_EXT_ocp_microscaling_types.
 pub(crate) mod microscaling {
     pub const OP_BITCAST_EXTRACT: u32 = 4195;
-    pub const E2M3: u32 = 4223;
-    pub const E3M2: u32 = 4224;
-    pub const E2M1: u32 = 4225;
-    pub const E8M0: u32 = 4226;
-    pub const INT8: u32 = 4227;
-    pub const ENCODINGS: [(&str, u32); 5] = [
-        ("Float6E2M3EXT", E2M3),
-        ("Float6E3M2EXT", E3M2),
-        ("Float4E2M1EXT", E2M1),
-        ("Float8UnsignedE8M0EXT", E8M0),
-        ("MXInt8EXT", INT8),
-    ];
+    pub const E2M3: (&str, u32) = ("Float6E2M3EXT", 4223);
+    pub const E3M2: (&str, u32) = ("Float6E3M2EXT", 4224);
+    pub const E2M1: (&str, u32) = ("Float4E2M1EXT", 4225);
+    pub const E8M0: (&str, u32) = ("Float8UnsignedE8M0EXT", 4226);
+    pub const INT8: (&str, u32) = ("MXInt8EXT", 4227);
     pub const CAPABILITIES: [(&str, u32); 5] = [
         ("Float6EXT", 4228),
         ("Float4EXT", 4229),
@@ -110,4 +103,10 @@ impl Grammar {
 /// An enumerant's name if the grammar knows it, else its number.
 pub(crate) fn spelled<T: std::fmt::Debug>(word: u32, decode: fn(u32) -> Option<T>) -> String {
     decode(word).map_or_else(|| word.to_string(), |known| format!("{known:?}"))
+}
+
+/// The rounding modes, for a message.
+pub(crate) fn valid_roundings() -> String {
+    let names = (0..).map_while(spirv::FPRoundingMode::from_u32).map(|mode| format!("{mode:?}"));
+    names.collect::<Vec<_>>().join(", ")
 }

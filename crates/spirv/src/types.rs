@@ -31,28 +31,41 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
+    /// Each float type, with the name of its encoding if it needs one.
+    pub const FLOATS: [(Self, Option<(&str, u32)>); 11] = [
+        (Self::Float(Format::F16), None),
+        (Self::Float(Format::F32), None),
+        (Self::Float(Format::F64), None),
+        (Self::Float(Format::BF16), Some(("BFloat16KHR", FPEncoding::BFloat16KHR as u32))),
+        (Self::Float(Format::E4M3FN), Some(("Float8E4M3EXT", FPEncoding::Float8E4M3EXT as u32))),
+        (Self::Float(Format::E5M2), Some(("Float8E5M2EXT", FPEncoding::Float8E5M2EXT as u32))),
+        (Self::Float(Format::E2M3FN), Some(microscaling::E2M3)),
+        (Self::Float(Format::E3M2FN), Some(microscaling::E3M2)),
+        (Self::Float(Format::E2M1FN), Some(microscaling::E2M1)),
+        (Self::Float(Format::E8M0FNU), Some(microscaling::E8M0)),
+        (Self::FixedPoint, Some(microscaling::INT8)),
+    ];
+
+    /// The operands that `OpTypeFloat` may have, for a message.
+    pub fn valid_floats() -> String {
+        let spell = |(scalar, encoding): (Self, Option<(&str, u32)>)| {
+            encoding.map_or(scalar.bits().to_string(), |(name, _)| format!("{} {name}", scalar.bits()))
+        };
+        Self::FLOATS.map(spell).join(", ")
+    }
+
     /// The scalar that an `OpTypeBool`, `OpTypeInt` or `OpTypeFloat` with these operands declares.
     pub fn new(op: Op, operands: &[u32]) -> Result<Self> {
-        const BF16: u32 = FPEncoding::BFloat16KHR as u32;
-        const E4M3: u32 = FPEncoding::Float8E4M3EXT as u32;
-        const E5M2: u32 = FPEncoding::Float8E5M2EXT as u32;
-        Ok(Self::Float(match (op, operands) {
-            (Op::TypeBool, _) => return Ok(Self::Bool),
-            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..]) => return Ok(Self::Int(bits)),
-            (Op::TypeInt, [bits, ..]) => bail!("integers of {bits} bits are not supported"),
-            (_, [16]) => Format::F16,
-            (_, [32]) => Format::F32,
-            (_, [64]) => Format::F64,
-            (_, [16, BF16]) => Format::BF16,
-            (_, [8, E4M3]) => Format::E4M3FN,
-            (_, [8, E5M2]) => Format::E5M2,
-            (_, [6, microscaling::E2M3]) => Format::E2M3FN,
-            (_, [6, microscaling::E3M2]) => Format::E3M2FN,
-            (_, [4, microscaling::E2M1]) => Format::E2M1FN,
-            (_, [8, microscaling::E8M0]) => Format::E8M0FNU,
-            (_, [8, microscaling::INT8]) => return Ok(Self::FixedPoint),
-            _ => bail!("floats of this width and encoding are not supported"),
-        }))
+        let matches = |&(scalar, encoding): &(Self, Option<(&str, u32)>)| {
+            operands.iter().copied().eq([scalar.bits()].into_iter().chain(encoding.map(|(_, word)| word)))
+        };
+        match (op, operands, Self::FLOATS.into_iter().find(matches)) {
+            (Op::TypeBool, ..) => Ok(Self::Bool),
+            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..], _) => Ok(Self::Int(bits)),
+            (Op::TypeInt, [bits, ..], _) => bail!("integers of {bits} bits are not supported"),
+            (.., Some((scalar, _))) => Ok(scalar),
+            _ => bail!("no float has this width and encoding; there are: {}", Self::valid_floats()),
+        }
     }
 
     pub fn bits(self) -> u32 {

@@ -7,6 +7,7 @@ use treepie_ir::{Conversion, Flags, FloatMode, Format, Rounding, Value};
 use super::{Parts, Reader};
 use crate::binary::Id;
 use crate::error::{Result, bail};
+use crate::grammar::valid_roundings;
 use crate::types::{Scalar, Ty};
 
 /// The rules of one kernel. Kernels share functions only if theirs are equal.
@@ -51,7 +52,9 @@ pub(super) fn fast_math_flags(word: u32) -> Flags {
 
 pub(super) fn rounding(word: u32) -> Result<Rounding> {
     let modes = [Rounding::NearestEven, Rounding::TowardZero, Rounding::Up, Rounding::Down];
-    let Some(&mode) = modes.get(word as usize) else { bail!("rounding mode {word} is not known") };
+    let Some(&mode) = modes.get(word as usize) else {
+        bail!("rounding mode {word} is not known; there are, from 0: {}", valid_roundings())
+    };
     Ok(mode)
 }
 

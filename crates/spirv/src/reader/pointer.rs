@@ -289,6 +289,12 @@ impl Reader<'_> {
             pointer.facts.volatile |= member.qualifiers.contains(Qualifiers::VOLATILE);
             (pointer.layout, pointee) = (member.layout, member.ty);
         }
+        // clang's own SPIR-V target writes a byte offset in a constant as if it were an index, which nothing can undo.
+        let is_offset_constant = self.binary.is_global(inst.id) && pointer.displacement != 0;
+        let is_mistyped = is_offset_constant
+            && self.types[self.types.pointee(ty)?].size == 1
+            && self.types[pointee].size != 1;
+        ensure!(!is_mistyped, "the result's type is not that of the part which the indices name");
         if in_locals {
             self.check_pointee(ty, pointee)?;
         }
