@@ -3,7 +3,8 @@
 //! An `if` is *one-sided* when one arm, the leaving one, never reaches its `end`. If that arm goes where the code
 //! after the `if` goes too, that code moves into the other arm, which makes an if-else. Otherwise the other arm moves
 //! out, which leaves `if c { … break }`. A loop whose exits all go past its `end` takes over the nearest of them.
-//! An empty arm comes second. A block starts as late as it can, which shows a loop's test at the top of the loop's own arm.
+//! An empty arm comes second. A block starts as late as it can, which shows a loop's test at the top of
+//! the loop's own arm.
 
 use rustc_hash::FxHashMap;
 use treepie_ir::{Label, Op, Value};

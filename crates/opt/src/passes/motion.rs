@@ -196,6 +196,17 @@ pub fn sink(unit: &Unit, _: &Context) -> Outcome {
         let place = users[inst.index()]
             .filter(|_| is_movable)
             .and_then(|(first, last)| deepest_place(unit, inst, first, last));
+        // The operands that would live longer must take no more registers than the result that lives shorter.
+        let is_no_dearer = |&place: &Value| {
+            let lengthens = |&operand: &Value| {
+                !operand.is_constant()
+                    && unit[operand].op != Op::Argument
+                    && users[operand.index()].is_none_or(|(_, last)| last < place)
+            };
+            unit.operands(inst).filter(lengthens).map(|operand| registers(unit[operand].ty)).sum::<u32>()
+                <= registers(unit[inst].ty)
+        };
+        let place = place.filter(is_no_dearer);
         moves.extend(place.map(|before| (before, inst)));
         let place = place.unwrap_or(inst);
         for operand in unit.operands(inst).filter(|operand| !operand.is_constant()) {

@@ -12,7 +12,8 @@ use crate::rewriter::Rewriter;
 /// The most instructions up to the end of the test, which are copied.
 const MAX_HEAD: usize = 20;
 
-/// A loop that may not run at all needs its results a second time, which a long one with more than these does not repay.
+/// A loop that may not run at all needs its results a second time. A long one with more than these does not
+/// repay that.
 const MAX_RESULTS: usize = 6;
 const LONG: usize = 150;
 

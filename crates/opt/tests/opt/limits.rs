@@ -1,4 +1,5 @@
-//! Inputs at the limits: those that would take a naive optimiser for ever or overflow its stack, and the smallest groups.
+//! Inputs at the limits: those that would take a naive optimiser for ever or overflow its stack,
+//! and the smallest groups.
 
 use treepie_ir::Op;
 use treepie_ir::text::parse;

@@ -9,6 +9,7 @@ use std::cell::LazyCell;
 use smallvec::SmallVec;
 use treepie_ir::{Address, Flags, Op, Type, Value};
 
+use crate::analysis::ranges::{Ranges, Sizes};
 use crate::analysis::sites::{Extension, Sites, Stride};
 use crate::analysis::unit::Unit;
 use crate::rewriter::Rewriter;
@@ -19,6 +20,8 @@ const MAX_DEPTH: u32 = 6;
 
 /// How many of the latest anchors a new one may be derived from.
 const MAX_RECENT: usize = 6;
+
+type Lazy<'a, T> = LazyCell<T, Box<dyn FnOnce() -> T + 'a>>;
 
 #[derive(Clone, Copy)]
 struct Anchor {
@@ -34,20 +37,23 @@ pub struct Addresses<'a> {
     unit: &'a Unit,
     sites: &'a Sites,
     target: &'a Target,
-    divergence: LazyCell<Divergence, Box<dyn FnOnce() -> Divergence + 'a>>,
+    divergence: Lazy<'a, Divergence>,
+    ranges: Lazy<'a, Ranges<'a>>,
     anchors: Vec<Option<Anchor>>,
     /// The anchors in 64-bit spaces, in order, each with the new form of its access's whole offset.
     recent: Vec<(Anchor, Value)>,
 }
 
 impl<'a> Addresses<'a> {
-    pub fn new(unit: &'a Unit, sites: &'a Sites, target: &'a Target) -> Self {
+    pub fn new(unit: &'a Unit, sites: &'a Sites, target: &'a Target, sizes: Sizes) -> Self {
+        let ranges = LazyCell::new(Box::new(move || Ranges::new(unit, sizes)) as _);
         let divergence = LazyCell::new(Box::new(|| Divergence::new(unit)) as _);
         Self {
             unit,
             sites,
             target,
             divergence,
+            ranges,
             anchors: vec![None; sites.family_count()],
             recent: Vec::new(),
         }
@@ -131,10 +137,11 @@ impl<'a> Addresses<'a> {
         if self.unit.ty(base) == Type::B32 {
             let (base, from_base) = self.strip(r, base, Extension::Zero, MAX_DEPTH);
             let (sum, taken) = (r.b.iadd(base, offset), from_base.wrapping_add(from_offset));
-            // If both parts vary, what remains may have wrapped.
-            let taken_out = if [base, offset].iter().any(|part| part.is_constant()) { taken } else { 0 };
-            let sum = r.b.alu_imm(Op::Iadd, sum, taken - taken_out);
-            return (r.b.address(sum), taken_out);
+            let displacement = self.unit.access(inst).map_or(0, |access| i64::from(access.displacement));
+            let put_back =
+                if self.is_natural(inst, displacement) { 0 } else { taken.wrapping_add_signed(displacement) };
+            let sum = r.b.alu_imm(Op::Iadd, sum, put_back);
+            return (r.b.address(sum), taken.wrapping_sub(put_back));
         }
         if r.b.constant(offset) == Some(0)
             && let Some((address, taken)) = self.uniform_base_and_offset(r, base)
@@ -144,6 +151,14 @@ impl<'a> Addresses<'a> {
         let (base, from_base) = self.strip(r, base, Extension::None, MAX_DEPTH);
         let address = self.joined(r, base, offset);
         (address, from_base.wrapping_add(from_offset))
+    }
+
+    /// Whether the operands of an access in a 32-bit space are sure not to add up to less than zero.
+    fn is_natural(&self, inst: Value, displacement: i64) -> bool {
+        let parts = [0, 1].map(|at| self.unit.operand(inst, at));
+        let is_whole_address =
+            displacement <= 0 && parts.iter().any(|&part| self.unit.constant(part) == Some(0));
+        is_whole_address || parts.iter().map(|&part| self.ranges.of(part).max).sum::<u64>() <= i32::MAX as u64
     }
 
     /// A sum as base and offset, if its only divergent addend is a zero-extended one.

@@ -24,7 +24,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
     }
     let target = context.target();
     let mut plan = Plan::new(unit, &sites, context);
-    let mut addresses = Addresses::new(unit, &sites, target);
+    let mut addresses = Addresses::new(unit, &sites, target, context.sizes());
     Ok(Some(Rewriter::lowering(unit).replace(|r, inst| {
         let (access, start) = (unit.access(inst)?, sites.of(inst).start);
         let Some(group) = plan.group_of(inst) else {
