@@ -13,7 +13,7 @@ pub use scoreboard::{Scoreboard, Traffic};
 pub use wait_states::{Exposure, LONGEST_WAIT, missing_wait_states};
 
 use crate::object::Xnack;
-use crate::{CodeObject, Flags, Function, Placed, decode};
+use crate::{CodeObject, Flags, Function, Op, Placed, decode};
 
 /// A place in the code that breaks a rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,11 +46,24 @@ struct Flow {
 /// An instruction's index, and what is wrong with it.
 type Finding = (usize, String);
 
+/// Where the last instruction goes: a branch, or the `s_setpc_b64` that stands for one which would not reach.
+fn target_of(code: &[Placed]) -> Option<i64> {
+    match code {
+        [.., counter, low, high, jump]
+            if [counter, low, high, jump].map(|placed| placed.instruction.op) == FAR_JUMP =>
+        {
+            Some(low.offset as i64 + i64::from(low.instruction.literal()? as i32))
+        }
+        _ => code.last().and_then(|last| last.instruction.target(last.offset)),
+    }
+}
+
+const FAR_JUMP: [Op; 4] = [Op::s_getpc_b64, Op::s_add_u32, Op::s_addc_u32, Op::s_setpc_b64];
+
 impl Flow {
     fn new(code: Vec<Placed>) -> Self {
         let find = |target: i64| code.binary_search_by_key(&target, |placed| placed.offset as i64).ok();
-        let targets: Vec<_> =
-            code.iter().map(|placed| find(placed.instruction.target(placed.offset)?)).collect();
+        let targets: Vec<_> = (0..code.len()).map(|index| find(target_of(&code[..=index])?)).collect();
         let mut sources = vec![Vec::new(); code.len()];
         for (index, target) in targets.iter().enumerate() {
             target.iter().for_each(|&target| sources[target].push(index));
@@ -80,7 +93,12 @@ fn check_function(object: &CodeObject, function: &Function) -> Vec<Violation> {
         instruction: String::new(),
         message,
     };
-    let flow = match decode(&function.code) {
+    // Another function lies outside this one, wherever the loader puts it.
+    let mut code = function.code.clone();
+    for relocation in &function.relocations {
+        relocation.apply(&mut code, 0, if relocation.symbol == function.name { 0 } else { 1 << 30 });
+    }
+    let flow = match decode(&code) {
         Ok(code) => Flow::new(code),
         Err(error) => return vec![general(error.message)],
     };

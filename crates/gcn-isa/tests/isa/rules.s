@@ -18,6 +18,13 @@ v_mov_b32 v2, v0 ; v0 still waits
 ds_read_b32 v0, v1
 s_cbranch_scc0 .Lloop ; v0 still waits for memory (lgkmcnt)
 
+ds_read_b32 v0, v0
+s_getpc_b64 s[0:1]
+s_add_u32 s0, s0, .Lfar@rel32@lo+4
+s_addc_u32 s1, s1, .Lfar@rel32@hi+12
+s_setpc_b64 s[0:1]
+.Lfar: v_mov_b32 v1, v0 ; v0 still waits
+
 s_load_dword s0, s[2:3], 0
 s_load_dword s1, s[2:3], 4
 s_waitcnt lgkmcnt(1)

@@ -83,6 +83,13 @@ impl Selector<'_> {
             (Op::Imul, Some(signed)) => {
                 self.vector_word(if signed { v_mul_i32_i24 } else { v_mul_u32_u24 }, &[x, y])
             }
+            // A full product takes four times as long.
+            (Op::Imul, _)
+                if let Some(less @ 2..) = y.immediate().map(|bits| bits.wrapping_sub(1))
+                    && less.is_power_of_two() =>
+            {
+                self.vector_word(v_lshl_add_u32, &[x, Word::Immediate(less.ilog2()), x])
+            }
             (Op::UmulHigh, Some(false)) => self.vector_word(v_mul_hi_u32_u24, &[x, y]),
             _ => self.vector_word(vector, &if is_shift { [y, x] } else { [x, y] }),
         };

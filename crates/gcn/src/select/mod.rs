@@ -69,13 +69,14 @@ pub fn select(
     kernel: Option<&Kernel>,
 ) -> Result<Program<Gcn>, Error> {
     let divergence = Divergence::new(function);
+    let moved = placement::worth_moving(function, &divergence);
     let mut selector = Selector {
         module,
         segments,
         function,
         kernel,
         divergence: &divergence,
-        in_vector: placement::in_vector_registers(function, &divergence),
+        in_vector: placement::in_vector_registers(function, &divergence, &moved),
         uses: function.use_counts(),
         program: Program::default(),
         results: vec![Words::new(); function.inst_count()],
@@ -89,7 +90,7 @@ pub fn select(
         location: Location::default(),
     };
     selector.receive_parameters()?;
-    let mut walk = Walk { selector, unselected: None };
+    let mut walk = Walk { selector, moved, unselected: None };
     codegen::select(function, &divergence, &mut walk);
     if let Some(inst) = walk.unselected {
         let (name, ty) = (function[inst].op.name(), function[inst].ty);
@@ -145,6 +146,8 @@ struct Selector<'a> {
 
 struct Walk<'a> {
     selector: Selector<'a>,
+    /// The results that go to a scalar register, wherever they are made.
+    moved: Vec<bool>,
     /// The first instruction that there was no way to select.
     unselected: Option<ir::Value>,
 }
@@ -170,6 +173,9 @@ impl codegen::Selector for Walk<'_> {
             self.unselected.get_or_insert(inst);
             smallvec![ZERO; this.word_count(inst)]
         });
+        if self.moved[inst.index()] && this.word(inst).is_vector() {
+            this.results[inst.index()][0] = Word::Register(this.in_file(this.word(inst), File::Uniform));
+        }
     }
 
     fn condition(&mut self, condition: ir::Value) -> Operand {
