@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the emulator beside Oclgrind, on a matrix product and ten kernels of the corpus.
+"""Time the emulator beside Oclgrind, on a matrix product and nine kernels of the corpus.
 
 Usage: judges/emulator_speed.py [--only REGEX] [--one-thread]
 
@@ -7,6 +7,8 @@ It runs outside the tools' root, because Debian unstable has no Oclgrind: `apt-g
 oclgrind` on Debian 12, and `judges/run applications` once for the corpus. Each side's time for
 one idle work-group is taken off, so compiling does not count. Times are wall time on all cores,
 or with --one-thread, CPU time on one. Both sides check every access to memory.
+Oclgrind has no half arithmetic, so CLBlast's hgemm is left out. It lacks the rotation that
+its own optimiser makes, so it runs hashcat's kernels unoptimised, which flatters those ratios.
 """
 
 import argparse
@@ -37,6 +39,7 @@ class Case:
     group: tuple[int, int]
     arguments: list[Argument]
     buffer_bytes: int = 1 << 21
+    oclgrind_options: str = "-w"
 
     def idle(self) -> "Case":
         """One group, with every count at zero."""
@@ -56,7 +59,13 @@ def clblast(
 def hashcat(name: str, kernel: str, items: int, rounds: int, candidates: int) -> Case:
     parameters = [0, 0, 0, 0, 0, 0, rounds, 0, candidates, 0, 1, 0, 0, 0, 0, 0, items, 0]
     return Case(
-        APPS / f"hashcat/{name}.cl", kernel, (items, 1), (8, 1), [*[None] * 24, parameters], 1 << 17
+        APPS / f"hashcat/{name}.cl",
+        kernel,
+        (items, 1),
+        (8, 1),
+        [*[None] * 24, parameters],
+        1 << 17,
+        "-w -cl-opt-disable",
     )
 
 
@@ -69,7 +78,6 @@ CASES = {
         HERE / "hosts/matrix_product.cl", "product", (192, 192), (16, 16), [B, B, B, 192]
     ),
     "sgemm": clblast("sgemm", "Xgemm", (N // 4, N // 8), (16, 8), *GEMM, B, B, B, 0, 0),
-    "hgemm": clblast("hgemm", "Xgemm", (N // 4, N // 8), (16, 8), *GEMM, B, B, B, 0, 0),
     "sgemm_direct": clblast(
         "sgemm_direct", "XgemmDirectNN", (N // 4, N // 4), (8, 8), *GEMM, *MATRIX * 3, 0, 0, 0
     ),
@@ -112,9 +120,9 @@ CASES = {
         B,
         0,
     ),
-    "m00500": hashcat("m00500-optimized", "m00500_loop", 128, 100, 0),
-    "m03200": hashcat("m03200-pure", "m03200_loop", 16, 1, 0),
-    "m17400": hashcat("m17400_a3-optimized", "m17400_s08", 128, 0, 16),
+    "m00500": hashcat("m00500-optimized", "m00500_loop", 64, 100, 0),
+    "m03200": hashcat("m03200-pure", "m03200_loop", 8, 1, 0),
+    "m17400": hashcat("m17400_a3-optimized", "m17400_s08", 32, 0, 16),
 }
 
 
@@ -135,7 +143,7 @@ def ours(case: Case, folder: Path) -> float:
     if not binary.exists():
         module = case.source.with_suffix(".spv")
         source = module if module.exists() else case.source
-        seconds([TREEPIE, "compile", source, "-k", case.kernel, "-o", binary])
+        seconds([HERE / "toolchains", TREEPIE, "compile", source, "-k", case.kernel, "-o", binary])
     zeros.write_bytes(bytes(case.buffer_bytes))
     command: list[str | Path] = [TREEPIE, "run", binary, *["-j1"] * args.one_thread]
     command += ["--global={},{}".format(*case.items), "--local={},{}".format(*case.group)]
@@ -158,7 +166,15 @@ def theirs(case: Case, folder: Path) -> float:
             lines.append(zeros if a is None else f"<size=4 {type(a).__name__}> {a}")
     (folder / "kernel.sim").write_text("\n".join(lines) + "\n")
     threads = ["--num-threads", "1"] * args.one_thread
-    return seconds(["oclgrind-kernel", "--build-options", "-w", *threads, folder / "kernel.sim"])
+    return seconds(
+        [
+            "oclgrind-kernel",
+            "--build-options",
+            case.oclgrind_options,
+            *threads,
+            folder / "kernel.sim",
+        ]
+    )
 
 
 parser = argparse.ArgumentParser(usage=__doc__)

@@ -54,3 +54,8 @@ cmp (16|M0) (eq)f0.0 null<1>:d r3.0<1;1,0>:d 5:w
 (W) sync.bar 0x0
 End: join (16|M0) After
 After:
+
+// case: an offset cannot bring a negative address back
+// fault: work-item (0, 0, 0): illegal code: an address is negative before its offset is added
+add (16|M0) r9.0<1>:d r9.0<1;1,0>:d -4:w
+send.slm (16|M0) r10 r9 null:0 0x4000 0x02100500 {$1}

@@ -153,6 +153,9 @@ impl Transfer {
             self.check_defined(P::KEEPS_UNDEFINED, thread, lanes)?;
         }
         self.check_alignment::<P>(&addresses, lanes)?;
+        if self.access.address_size == AddressSize::A32 && self.access.offset > 0 {
+            self.check_sign(&thread.registers, lanes)?;
+        }
         let registers = &mut thread.registers;
         let moved = match self.access.transposed {
             _ if self.access.operation.is_atomic() => self.update(port, registers, &addresses, lanes),
@@ -182,6 +185,18 @@ impl Transfer {
             std::array::from_fn(|lane| {
                 (u32::from_le_bytes(dwords[lane]).wrapping_add_signed(offset) & P::ADDRESS_BITS).into()
             })
+        }
+    }
+
+    /// Intel's compiler says that hardware checks the bounds of a 32-bit address before it adds the offset.
+    fn check_sign(&self, registers: &Registers, lanes: u32) -> Outcome {
+        let (dwords, _) = registers.array::<{ 4 * LANES }>(self.addresses.start).as_chunks();
+        match each_lane(lanes).find(|&lane| i32::from_le_bytes(dwords[lane as usize]) < 0) {
+            Some(lane) => Err(blame(
+                lane,
+                FaultKind::Illegal("an address is negative before its offset is added".into()),
+            )),
+            None => Ok(()),
         }
     }
 

@@ -9,12 +9,13 @@ use super::step::Operand;
 use super::{Comparison, Half, Value, half};
 use crate::xe::alu::{approximate, float_format};
 
-/// A routine of arithmetic, whose every NaN result is the same one.
+/// A routine of arithmetic, whose every NaN result is the same one. That is seen to on the bits, because the
+/// host's compiler takes any NaN to be as good as another.
 macro_rules! arithmetic {
     ($ty:ident, |$($source:ident),*| $result:expr) => {
         map!(|$($source: $ty),*| {
-            let (result, infinity): ($ty, _) = ($result, $ty::INFINITY.to_bits());
-            if result.is_nan() { $ty::from_bits(infinity | infinity >> 1) } else { result }
+            let (bits, infinity) = ($ty::to_bits($result), $ty::INFINITY.to_bits());
+            if bits << 1 > infinity << 1 { infinity | infinity >> 1 } else { bits }
         })
     };
     ($size:expr => $($function:tt)*) => { by_size!($size, T: f32 | f64, arithmetic!(T, $($function)*)) };
