@@ -1,6 +1,6 @@
-"""pyopencl's own tests pass on our platform, but for the listed exceptions.
+"""pyopencl's own tests of the OpenCL API pass on our platform.
 
-In full this takes over an hour, since the tests compile thousands of kernels.
+`--all` adds its tests of arrays and algorithms, which compile thousands of kernels.
 """
 
 import re
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import judge
 
-EXCEPTIONS: dict[str, str] = {}
-QUICK = "test_wrapper and (event or buffer or svm or link or binary)"
+API = "test_wrapper or test_enqueue_copy"
+QUICK = "event or sub_buffers or svm or link or binary"
 
 
 def tests() -> Path:
@@ -41,9 +41,10 @@ def tests() -> Path:
 
 parser = judge.options(__doc__)
 parser.add_argument("--target", default="bmg")
+parser.add_argument("--all", action="store_true")
 args = parser.parse_args()
-chosen = [f"({words})" for words in (args.only, QUICK * args.quick) if words]
-selection = " and ".join([*chosen, *(f"not {name}" for name in EXCEPTIONS)])
+filters = [args.only, API * (not args.all), QUICK * args.quick]
+selection = " and ".join(f"({words})" for words in filters if words)
 settings = [
     f"OCL_ICD_VENDORS={judge.PLATFORM}",
     f"TREEPIE_TARGET={args.target}",

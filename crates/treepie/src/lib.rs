@@ -28,6 +28,7 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `spirv` | SPIR-V, binary and assembly |
+//! | `llvm` | LLVM IR as text |
 //! | `wgsl` | WGSL |
 //! | `opencl-c` | OpenCL C, through a `clang` on `PATH` |
 //! | `glsl` | GLSL, through a `glslc` or `glslangValidator` on `PATH` |

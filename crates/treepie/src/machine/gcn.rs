@@ -94,7 +94,14 @@ fn describe(object: &CodeObject, binary: Vec<u8>) -> Result<Packed> {
 
 fn packed(object: &CodeObject, binary: Vec<u8>, kernels: Vec<Kernel>) -> Packed {
     let data_bytes = (object.constants.bytes.len() + object.variables.bytes.len()) as u64;
-    Packed { target: Target::Gfx900, binary, kernels, data_bytes, module: None }
+    Packed {
+        target: Target::Gfx900,
+        binary,
+        kernels,
+        data_bytes,
+        #[cfg(feature = "emulator")]
+        module: None,
+    }
 }
 
 /// All that the container tells without decoding.

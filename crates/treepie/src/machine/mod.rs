@@ -38,6 +38,7 @@ pub struct Packed {
     pub kernels: Vec<Kernel>,
     pub data_bytes: u64,
     /// What [`Target::Ir`] runs, and in subgroups of what size.
+    #[cfg(feature = "emulator")]
     pub module: Option<(Module, u32)>,
 }
 

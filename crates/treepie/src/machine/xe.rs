@@ -105,7 +105,14 @@ fn describe(zebin: &Zebin, binary: Vec<u8>) -> Result<Packed> {
 
 fn packed(zebin: &Zebin, binary: Vec<u8>, kernels: Vec<Kernel>) -> Result<Packed> {
     let data_bytes = zebin.data.iter().map(|data| data.bytes.len() as u64).sum();
-    Ok(Packed { target: zebin.device.name.parse::<Target>()?, binary, kernels, data_bytes, module: None })
+    Ok(Packed {
+        target: zebin.device.name.parse::<Target>()?,
+        binary,
+        kernels,
+        data_bytes,
+        #[cfg(feature = "emulator")]
+        module: None,
+    })
 }
 
 /// All that the container tells without decoding.
