@@ -47,10 +47,6 @@ impl Approximation {
         flush(match self {
             Self::Log2 if (0.5..2.0).contains(&x) && format == Format::F32 => off_by(LOG_NEAR_ONE),
             Self::Sin | Self::Cos => off_by(CIRCULAR),
-            // AMD's correctly rounded division of doubles needs the nearest reciprocal of a significand of all ones.
-            Self::Rcp if format == Format::F64 && operand.trailing_ones() >= format.mantissa_bits() => {
-                nearest
-            }
             Self::Rcp if direction == 0 => nearest,
             Self::Rcp if format.to_f64(nearest).abs() < exact.abs() => nearest + 1,
             Self::Rcp => nearest - 1,
