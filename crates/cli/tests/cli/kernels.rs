@@ -26,11 +26,11 @@ struct Case {
 }
 
 fn cases(text: &str) -> Vec<Case> {
-    let mut cases: Vec<Case> = Vec::new();
+    let (mut cases, mut file_targets) = (Vec::<Case>::new(), Vec::new());
     let comments = text.lines().filter_map(|line| line.strip_prefix("; ").or(line.strip_prefix("// ")));
     for (key, value) in comments.filter_map(|comment| comment.split_once(": ")) {
         if key == "run" && cases.last().is_none_or(|case| case.error.is_some() || !case.expected.is_empty()) {
-            cases.push(Case::default());
+            cases.push(Case { targets: file_targets.clone(), ..Case::default() });
         }
         let words = value.split_whitespace().map(String::from);
         match (key, cases.last_mut()) {
@@ -40,6 +40,10 @@ fn cases(text: &str) -> Vec<Case> {
             ("error", Some(case)) => case.error = Some(value.into()),
             ("tolerance", Some(case)) => case.tolerance = value.parse().unwrap(),
             ("targets", Some(case)) => case.targets.extend(words),
+            ("targets", None) => file_targets.extend(words),
+            ("and" | "expect" | "error" | "tolerance", None) => {
+                panic!("`{key}: {value}` comes before any `run:`")
+            }
             _ => {}
         }
     }
