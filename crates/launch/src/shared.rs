@@ -142,6 +142,15 @@ impl SharedMemory {
         Ok(old)
     }
 
+    /// As [`Self::update`], for a compare-and-swap. It never races: its loops start with a plain read, even in
+    /// Intel's code, and the comparison catches a stale value.
+    pub fn swap(&mut self, address: u32, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        let writers = std::mem::take(&mut self.writers);
+        let old = self.update(0, address, size, change);
+        self.writers = writers;
+        old
+    }
+
     /// Keeps track of undefined bytes until the next reset, even if the options do not ask for that.
     pub fn follow_undefined(&mut self) {
         self.defined.resize(self.bytes.len(), true);

@@ -59,3 +59,12 @@ After:
 // fault: work-item (0, 0, 0): illegal code: an address is negative before its offset is added
 add (16|M0) r9.0<1>:d r9.0<1;1,0>:d -4:w
 send.slm (16|M0) r10 r9 null:0 0x4000 0x02100500 {$1}
+
+// case: a compare-and-swap after a plain read is no race
+// grid: 32 / 32
+// undefined: unchecked
+// out: 0xcdcdcdcd 0
+mov (16|M0) r9.0<1>:ud 0x0:ud
+send.slm (16|M0) r11 r9 null:0 0x0 0x02100500 {$1}
+mov (16|M0) r12.0<1>:ud r8.0<1;1,0>:ud
+send.slm (16|M0) r10 r9 r11:2 0x0 0x02100512 {$1}

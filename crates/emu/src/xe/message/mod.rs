@@ -133,7 +133,15 @@ impl Transfer {
                 if self.access.operation.is_atomic() && std::mem::take(&mut thread.fenced) {
                     memories.shared.release(thread.number);
                 }
-                self.through(&mut Shared { memory: memories.shared, subgroup: thread.number }, thread, lanes)
+                self.through(
+                    &mut Shared {
+                        memory: memories.shared,
+                        subgroup: thread.number,
+                        compares: self.access.operation.data_operands() == 2,
+                    },
+                    thread,
+                    lanes,
+                )
             }
             Target::Scratch(dword) => {
                 if thread.registers.dword(ADDRESS + 4 * usize::from(dword)) != SCRATCH_SURFACE >> 4 {
@@ -212,8 +220,8 @@ impl Transfer {
     fn check_alignment<P: Port>(&self, addresses: &[u64; LANES], lanes: u32) -> Outcome {
         let access = self.access;
         let alignment = access.data_size.memory_bytes();
-        // Intel's compiler moves a dword or less for each lane at any address.
-        if alignment <= 4 && access.vector == 1 && !access.transposed && !access.operation.is_atomic() {
+        // Intel's compiler moves a single value for each lane at any address.
+        if access.vector == 1 && !access.transposed && !access.operation.is_atomic() {
             return Ok(());
         }
         let all_bits = addresses[..self.inst.exec_size.into()].iter().fold(0, |bits, address| bits | address);

@@ -93,6 +93,8 @@ impl Port for Global<'_> {
 pub struct Shared<'a> {
     pub memory: &'a mut SharedMemory,
     pub subgroup: u32,
+    /// The message is a compare-and-swap.
+    pub compares: bool,
 }
 
 impl Definedness for Shared<'_> {
@@ -126,6 +128,9 @@ impl Port for Shared<'_> {
     }
 
     fn update(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        if self.compares {
+            return self.memory.swap(address as u32, size, change);
+        }
         self.memory.update(self.subgroup, address as u32, size, change)
     }
 }
