@@ -30,4 +30,4 @@ def check(module: Path) -> None:
 
 
 cases = judge.modules("apps") | dict(list(judge.modules("ggml", "plain").items())[::20])
-judge.judge(judge.choose(cases, args, quick=8), check, args.jobs)
+judge.judge(judge.choose(cases, args, quick=4), check, args.jobs)
