@@ -1,6 +1,7 @@
 """LLVM's gfx900 code for the corpus passes our checkers and survives our assembler.
 
-With one wait deleted, the hazard checker must object in most cases.
+Waits are deleted one at a time. The checker must notice each that stands between a load and its
+use. The share of all that it notices is only reported.
 """
 
 # example: gcn_tool
@@ -12,8 +13,6 @@ from pathlib import Path
 import gcn
 import judge
 import vendor_stats
-
-LEAST_NOTICED = 0.9
 
 args = judge.options(__doc__).parse_args()
 folder = judge.CACHE / "vendor" / "gfx900"
@@ -33,6 +32,6 @@ cases = judge.modules("piglit") | ({} if args.quick else judge.modules("apps", "
 # The ROCm device libraries have no printf, and our table has no image instructions.
 cases = {name: path for name, path in cases.items() if not re.search("printf|image|sampler", name)}
 judge.judge(judge.choose(cases, args, quick=8), check, args.jobs)
-tried, missed = map(sum, zip(*deleted, strict=True))
-print(f"{tried - missed} of {tried} deleted waits were noticed")
-sys.exit(tried - missed < LEAST_NOTICED * tried)
+tried, noticed, plainly_missed = map(sum, zip(*deleted, strict=True))
+print(f"{noticed} of {tried} deleted waits were noticed; {plainly_missed} plainly needed were not")
+sys.exit(plainly_missed > 0 or noticed == 0)

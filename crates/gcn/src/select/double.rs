@@ -37,8 +37,12 @@ impl Selector<'_> {
         let [numerator, denominator] = [numerator, denominator].map(|source| self.settled(source));
         let below = self.step(v_div_scale_f64, [denominator, denominator, numerator]);
         let mut reciprocal = self.step(v_rcp_f64, [below]);
-        for _ in 0..2 {
-            let error = self.step(v_fma_f64, [negated(below), reciprocal, constant(1.0)]);
+        for is_last in [false, true] {
+            let mut error = self.step(v_fma_f64, [negated(below), reciprocal, constant(1.0)]);
+            if is_last {
+                // For a significand of all ones the step lands on a tie, and the true reciprocal lies just beyond.
+                error = self.step(v_fma_f64, [Source { abs: true, ..error }, constant(f64::EPSILON), error]);
+            }
             reciprocal = self.step(v_fma_f64, [reciprocal, error, reciprocal]);
         }
         let scaled = self.vector(v_div_scale_f64, &[numerator, denominator, numerator]);
