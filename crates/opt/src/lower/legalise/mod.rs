@@ -83,6 +83,7 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         let (bits, b) = (working_bits(unit, inst), &mut r.b);
         let new = match attr {
             Attr::Access(access) => Some(wide::access(b, access, &args)),
+            Attr::Factors(..) => None,
             _ if is_subgroup(op) => subgroup::rewrite(b, target, op, attr, &args),
             _ if bits < 32 => narrow::rewrite(b, op, &args),
             _ if bits == 64 => wide::rewrite(b, op, &args),
