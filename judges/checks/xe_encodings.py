@@ -60,7 +60,7 @@ def check(case: tuple[int, list[tuple[bytes, str]]]) -> None:
 
 
 args = judge.options(__doc__).parse_args()
-count = 2_000 if args.quick else 30_000
+count = 30_000  # Also when quick: fewer leave too few of each opcode to ask for half.
 by_opcode: dict[str, list[tuple[bytes, str]]] = defaultdict(list)
 for line in judge.run(judge.example("xe_judge"), "random", str(count)).splitlines():
     digits, text = line.split(" ", 1)

@@ -10,6 +10,8 @@ use crate::partition::Partition;
 /// Each pipe, and how many instructions after it one of its own has surely finished.
 const PIPES: [(Pipe, u32); 4] = [(Pipe::Integer, 15), (Pipe::Float, 12), (Pipe::Long, 15), (Pipe::Math, 18)];
 
+const INTEGER: usize = 0;
+
 /// For each pipe, the number of an instruction in it. The first is 1.
 type Clock = [u32; PIPES.len()];
 
@@ -96,6 +98,15 @@ impl Pipes {
             }
         }
 
+        // A branch reads its flag in the integer pipe. It is not counted there, which only shortens distances,
+        // so it goes by the number of the instruction before it, and that one is unfinished again.
+        if inst.opcode.is_branch() && inst.predicate.is_some() {
+            let number = self.issued[INTEGER];
+            self.finished[INTEGER] = self.finished[INTEGER].min(number.saturating_sub(1));
+            for bytes in &footprint.reads {
+                self.pieces(bytes).for_each(|piece| self.pieces[piece].read[INTEGER] = number);
+            }
+        }
         if let Some(pipe) = own {
             self.issued[pipe] += 1;
             for bytes in &footprint.reads {
