@@ -61,7 +61,8 @@ pub struct Buffer {
     writable: bool,
     /// The host byte behind `address`. It and the `size` after it lie inside the storage.
     host: NonNull<u8>,
-    _storage: Arc<Storage>,
+    /// Holds nothing while the bytes are on loan.
+    storage: Arc<Option<Storage>>,
 }
 
 // SAFETY: `host` points into the storage, which is `Send` and `Sync`.
@@ -75,7 +76,35 @@ impl Buffer {
         // The host's bytes are as aligned as the device's, wherever the buffer is placed.
         let storage = Storage::zeroed(size, address as usize % HOST_ALIGNMENT)?;
         let host = storage.start;
-        Some(Self { name: name.into(), address, size, writable: true, host, _storage: Arc::new(storage) })
+        Some(Self {
+            name: name.into(),
+            address,
+            size,
+            writable: true,
+            host,
+            storage: Arc::new(Some(storage)),
+        })
+    }
+
+    /// A buffer over the caller's own bytes. `None` unless they are as aligned as `address`.
+    ///
+    /// # Safety
+    /// The bytes outlive every handle to the buffer, and nothing else uses them until then.
+    pub(crate) unsafe fn over(name: &str, address: u64, bytes: &mut [u8]) -> Option<Self> {
+        let (size, host) = (bytes.len() as u64, NonNull::from(bytes).cast::<u8>());
+        let is_aligned = host.addr().get() % HOST_ALIGNMENT == address as usize % HOST_ALIGNMENT;
+        is_aligned.then(|| Self {
+            name: name.into(),
+            address,
+            size,
+            writable: true,
+            host,
+            storage: None.into(),
+        })
+    }
+
+    pub(crate) fn is_only_handle(&mut self) -> bool {
+        Arc::get_mut(&mut self.storage).is_some()
     }
 
     pub(crate) fn forbid_writes(&mut self) {

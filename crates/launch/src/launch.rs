@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use crate::{Fault, Grid, MemoryError, ParameterKind, Signature};
+use crate::{Fault, Grid, MemoryError, ParameterKind, Progress, Signature};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     pub grid: Grid,
     /// One for each parameter of the signature.
     pub arguments: Vec<Argument>,
     pub options: Options,
+    pub progress: Option<Progress>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +84,7 @@ pub enum LaunchError {
 
 impl Launch {
     pub fn new(grid: Grid, arguments: Vec<Argument>) -> Self {
-        Self { grid, arguments, options: Options::default() }
+        Self { grid, arguments, options: Options::default(), progress: None }
     }
 
     /// Checks that the kernel can run like this, and lays out its shared memory.

@@ -2,10 +2,11 @@
 
 use std::ops::AddAssign;
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::thread;
+use std::{fmt, thread};
 
-use crate::{Fault, Grid, Group, Options};
+use crate::{Fault, Grid, Group, Launch, Options};
 
 /// What a launch cost, summed over its subgroups.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +25,16 @@ impl AddAssign for Counters {
     }
 }
 
+/// Hears, on the thread that ran it, that a work-group has finished: how many have, and of how many.
+#[derive(Clone)]
+pub struct Progress(pub Arc<dyn Fn(u64, u64) + Send + Sync>);
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
 /// The state that one host thread keeps from one work-group to the next.
 pub trait GroupRunner {
     fn run(&mut self, group: &Group) -> Result<Counters, Box<Fault>>;
@@ -33,11 +44,10 @@ pub trait GroupRunner {
 ///
 /// The fault returned is that of the first group that has one, however many threads there are.
 pub fn run_groups<R: GroupRunner>(
-    grid: &Grid,
-    options: &Options,
+    Launch { grid, options, progress, .. }: &Launch,
     new_runner: impl Fn() -> R + Sync,
 ) -> Result<Counters, Box<Fault>> {
-    let next = AtomicU64::new(0);
+    let (next, finished) = (AtomicU64::new(0), AtomicU64::new(0));
     // Groups are handed out in order, so all that come before a faulting one still finish.
     let end = AtomicU64::new(grid.group_count());
     let work = || {
@@ -52,6 +62,9 @@ pub fn run_groups<R: GroupRunner>(
                 end.fetch_min(index, Relaxed);
                 (index, fault)
             })?;
+            if let Some(Progress(report)) = progress {
+                report(finished.fetch_add(1, Relaxed) + 1, grid.group_count());
+            }
         }
     };
     let outcomes = on_threads(thread_count(grid, options), &work);
@@ -109,11 +122,9 @@ mod tests {
         let grid = Grid::new(&[400], &[4]);
         for threads in 0..5 {
             let options = Options { threads, ..Options::default() };
-            assert_eq!(run_groups(&grid, &options, || FaultsFrom(100)).unwrap().executed_instructions, 4950);
-            assert_eq!(
-                run_groups(&grid, &options, || FaultsFrom(37)).unwrap_err().work_item,
-                Some([148, 0, 0])
-            );
+            let launch = Launch { options, ..Launch::new(grid, Vec::new()) };
+            assert_eq!(run_groups(&launch, || FaultsFrom(100)).unwrap().executed_instructions, 4950);
+            assert_eq!(run_groups(&launch, || FaultsFrom(37)).unwrap_err().work_item, Some([148, 0, 0]));
         }
     }
 }

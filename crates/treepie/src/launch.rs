@@ -1,8 +1,10 @@
 //! Running a kernel in the emulator.
 
+use std::sync::Arc;
+
 use bytemuck::{NoUninit, Pod};
 use treepie_ir::interp;
-use treepie_launch::{self as device, Buffer, Grid, LaunchError, Memory};
+use treepie_launch::{self as device, Buffer, Grid, LaunchError, Loan, Memory};
 
 use crate::{Error, ErrorKind, Kernel, ParameterKind, Program, Result};
 
@@ -44,6 +46,7 @@ pub struct Launch<'a> {
     mapped: Vec<(u64, &'a mut [u8])>,
     printed: Option<&'a mut String>,
     options: device::Options,
+    progress: Option<device::Progress>,
 }
 
 #[derive(Debug)]
@@ -104,6 +107,7 @@ impl Program {
             mapped: Vec::new(),
             printed: None,
             options: device::Options::default(),
+            progress: None,
         }
     }
 
@@ -164,6 +168,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Places `data` at a device address, for arguments that alias and for pointers inside buffers.
+    /// Data whose own address is the same modulo 128 is used in place; other data is copied.
     /// Addresses from 2<sup>40</sup> to 2<sup>46</sup> may be taken by the emulator's own buffers.
     pub fn map<T: Pod>(mut self, address: u64, data: &'a mut [T]) -> Self {
         self.mapped.push((address, bytemuck::cast_slice_mut(data)));
@@ -207,6 +212,12 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Calls `report` after each work-group, on the thread that ran it, with how many groups have
+    /// finished and how many there are.
+    pub fn on_progress(self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(device::Progress(Arc::new(report))), ..self }
+    }
+
     /// Runs the kernel to its end. After a fault the buffers hold what was written until then.
     pub fn run(self) -> Result<Counters> {
         let program = self.program;
@@ -234,16 +245,23 @@ impl<'a> Launch<'a> {
             .iter()
             .try_for_each(|buffer| memory.insert(buffer.clone()).map(drop))
             .map_err(Error::request)?;
-        let (arguments, results) = place(kernel, self.arguments, self.mapped, &mut memory)?;
-        let outcome = runnable.launch(&memory, &device::Launch { grid, arguments, options: self.options });
+        check_count(kernel, self.arguments.len())?;
+        let loans = name_mappings(kernel, &self.arguments, self.mapped);
+        let outcome = memory.with_loans(loans, |memory| {
+            let mut memory = memory.clone();
+            let (arguments, results) = place(kernel, self.arguments, &mut memory)?;
+            let launch = device::Launch { grid, arguments, options: self.options, progress: self.progress };
+            let outcome = runnable.launch(&memory, &launch);
+            for (buffer, bytes) in results {
+                buffer.copy_changes(bytes).map_err(Error::request)?;
+            }
+            outcome.map_err(explain)
+        });
         if let Some(printed) = self.printed {
             printed.push_str(&memory.take_printed());
         }
-        for (buffer, bytes) in results {
-            // Memory that the kernel left alone is not written, so it need not even be writable.
-            buffer.copy_changes(bytes).map_err(Error::request)?;
-        }
-        let device::Counters { executed_instructions, estimated_cycles, .. } = outcome.map_err(explain)?;
+        let device::Counters { executed_instructions, estimated_cycles, .. } =
+            outcome.map_err(Error::request)??;
         Ok(Counters { executed_instructions, estimated_cycles })
     }
 
@@ -267,6 +285,32 @@ impl<'a> Launch<'a> {
     }
 }
 
+fn check_count(kernel: &Kernel, given: usize) -> Result<()> {
+    let is_size = |kind| matches!(kind, ParameterKind::BufferSize(_));
+    let needed =
+        kernel.parameters.iter().rposition(|parameter| !is_size(parameter.kind)).map_or(0, |last| last + 1);
+    if (needed..=kernel.parameters.len()).contains(&given) {
+        return Ok(());
+    }
+    let names: Vec<_> = (0..needed).map(|index| parameter_name(kernel, index)).collect();
+    let count = format!("it takes {needed} arguments ({}), not {given}", names.join(", "));
+    Err(Error::request(count.replace(" ()", "")).in_kernel(&kernel.name))
+}
+
+/// Faults call mapped memory by the first argument that points into it.
+fn name_mappings<'a>(kernel: &Kernel, given: &[Argument], mapped: Vec<(u64, &'a mut [u8])>) -> Vec<Loan<'a>> {
+    let named = |(address, bytes): (u64, &'a mut [u8])| {
+        let inside = address..address.saturating_add(bytes.len().max(1) as u64);
+        let user = given.iter().position(|argument| {
+            matches!(argument, Argument::Ready(device::Argument::Buffer(pointer)) if inside.contains(pointer))
+        });
+        let name =
+            user.map_or_else(|| format!("memory at {address:#x}"), |index| parameter_name(kernel, index));
+        Loan { name, address, bytes }
+    };
+    mapped.into_iter().map(named).collect()
+}
+
 /// A device buffer, and where its contents go after the launch.
 type Output<'a> = (Buffer, &'a mut [u8]);
 
@@ -274,31 +318,9 @@ type Output<'a> = (Buffer, &'a mut [u8]);
 fn place<'a>(
     kernel: &Kernel,
     given: Vec<Argument<'a>>,
-    mapped: Vec<(u64, &'a mut [u8])>,
     memory: &mut Memory,
 ) -> Result<(Vec<device::Argument>, Vec<Output<'a>>)> {
-    let is_size = |kind| matches!(kind, ParameterKind::BufferSize(_));
-    let needed =
-        kernel.parameters.iter().rposition(|parameter| !is_size(parameter.kind)).map_or(0, |last| last + 1);
-    if !(needed..=kernel.parameters.len()).contains(&given.len()) {
-        let names: Vec<_> = (0..needed).map(|index| parameter_name(kernel, index)).collect();
-        let count = format!("it takes {needed} arguments ({}), not {}", names.join(", "), given.len());
-        return Err(Error::request(count.replace(" ()", "")).in_kernel(&kernel.name));
-    }
-
     let mut results = Vec::new();
-    for (address, bytes) in mapped {
-        let inside = address..address.saturating_add(bytes.len().max(1) as u64);
-        let user = given.iter().position(|argument| {
-            matches!(argument, Argument::Ready(device::Argument::Buffer(pointer)) if inside.contains(pointer))
-        });
-        let name =
-            user.map_or_else(|| format!("memory at {address:#x}"), |index| parameter_name(kernel, index));
-        let buffer = memory.allocate_at(&name, address, bytes.len() as u64).map_err(Error::request)?;
-        buffer.write(address, bytes).map_err(Error::request)?;
-        results.push((buffer, bytes));
-    }
-
     let mut arguments = Vec::new();
     for (index, argument) in given.into_iter().enumerate() {
         let mut copy = |bytes: &[u8]| {

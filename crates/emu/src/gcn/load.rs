@@ -127,7 +127,7 @@ impl Kernel for GcnKernel {
         let printed = prints.then(|| printf::allocate(&mut memory)).transpose()?;
         let dispatch =
             Dispatch::new(self, launch, &shared, printed.as_ref().map_or(0, Buffer::address), memory)?;
-        let outcome = run_groups(&launch.grid, &launch.options, || Runner::new(&dispatch));
+        let outcome = run_groups(launch, || Runner::new(&dispatch));
         if let Some(buffer) = printed {
             dispatch.memory.print(&printf::text(&buffer, &dispatch.memory));
         }

@@ -206,7 +206,7 @@ impl Kernel for XeKernel {
             self.metadata().payload.iter().any(|argument| argument.kind == PayloadKind::PrintfBuffer);
         let printed = prints.then(|| printf::allocate(&mut memory)).transpose()?;
         let dispatch = Dispatch::new(self, launch, &shared, printed.as_ref().map_or(0, Buffer::address))?;
-        let outcome = run_groups(&launch.grid, &launch.options, || Runner::new(&dispatch, memory.clone()));
+        let outcome = run_groups(launch, || Runner::new(&dispatch, memory.clone()));
         if let Some(buffer) = printed {
             memory.print(&printf::text(&buffer, &memory));
         }

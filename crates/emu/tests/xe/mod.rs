@@ -67,7 +67,7 @@ impl Case {
         data.write(DATA.start, &(0..256u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
         let program = Program::load(&zebin.write(), &mut memory).map_err(|error| error.to_string())?;
         let arguments = vec![Argument::Buffer(out.address()), Argument::Buffer(DATA.start)];
-        let outcome = program.kernels[0].launch(&memory, &Launch { grid, arguments, options });
+        let outcome = program.kernels[0].launch(&memory, &Launch { options, ..Launch::new(grid, arguments) });
         let values = out.to_vec().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
         outcome.map(|counters| (values, counters)).map_err(|error| error.to_string())
     }

@@ -162,7 +162,7 @@ impl Kernel {
                 owed: None,
             },
         };
-        Ok(run_groups(&launch.grid, &launch.options, runner)?)
+        Ok(run_groups(launch, runner)?)
     }
 
     fn code(&self) -> &Code {
