@@ -37,6 +37,7 @@ mod schedule;
 mod select;
 mod spill;
 mod text;
+mod trace;
 mod validate;
 mod value;
 
@@ -55,5 +56,6 @@ pub use schedule::{schedule_for_latency, schedule_for_pressure};
 pub use select::{Selector, select};
 pub use spill::spill;
 pub use text::{ParseError, parse};
+pub use trace::{Role, Trace, Tracer};
 pub use validate::{Failure, Invalid, validate};
 pub use value::{Counts, File, Value, Values};

@@ -22,7 +22,7 @@ pub use instruction::{Encoding, Field, HardwareBits, Instruction, Modifiers, Slo
 pub use object::{CodeObject, Function, Kernel};
 pub use opcode::{Condition, Flags, Format, Info, Op, Type, Unit};
 pub use operand::{Operand, Status, register};
-pub use text::{assemble, disassemble};
+pub use text::{assemble, assemble_with_lines, disassemble};
 
 /// Why bytes or text could not be read, with the place.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -33,11 +33,13 @@ pub struct Options {
     pub register_limit: Option<u32>,
     /// Keep the text of the final machine IR.
     pub keep_machine_ir: bool,
+    /// Remember what a report needs.
+    pub trace: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { chip: &GFX900, validate: false, register_limit: None, keep_machine_ir: false }
+        Self { chip: &GFX900, validate: false, register_limit: None, keep_machine_ir: false, trace: false }
     }
 }
 
@@ -45,6 +47,7 @@ pub struct Compiled {
     pub function: Function,
     pub instructions: u32,
     pub machine_ir: Option<String>,
+    pub trace: Option<codegen::Trace>,
 }
 
 /// Compiles a kernel of `module` that has been lowered for [`lowering`].
@@ -75,7 +78,9 @@ fn compile(
     lowered: &Lowered,
     options: &Options,
 ) -> Result<Compiled, Error> {
+    let tracer = codegen::Tracer::new(options.trace);
     let check = |program: &Program<Gcn>, pass| {
+        tracer.lap(pass);
         if options.validate { codegen::validate(program, pass) } else { Ok(()) }
     };
     let function = &lowered.function;
@@ -101,6 +106,7 @@ fn compile(
     check(&program, "scheduling for pressure")?;
     codegen::schedule_for_latency(&mut program, &liveness, needs.schedule_limits(pressure.peak));
     check(&program, "scheduling for latency")?;
+    tracer.demand(&program, &liveness, weights);
 
     // Scalar registers spill into vector ones, so they go first.
     let mut limits = Counts::UNLIMITED;
@@ -112,13 +118,17 @@ fn compile(
     let registers = needs.banks(pressure.peak, limits, &program);
     codegen::allocate(&mut program, &liveness, registers);
     check(&program, "allocation")?;
+    tracer.mark_spills(&mut program);
 
     let layout = Layout::new(&program, &cfg);
     let joins = emit::Joins::new(&layout, &cfg);
     let frame = Frame::new(&needs, &program, joins.masks)?;
     let mut code = emit::emit(&program, &layout, &joins, &frame, kernel.as_ref());
+    tracer.lap("emission");
     hazards::resolve(&mut code, kernel.is_none());
+    tracer.lap("waits");
     let assembled = code.assemble(module)?;
+    tracer.lap("encoding");
     if let Some(kernel) = &mut kernel {
         container::finish(kernel, &frame, options.chip);
         kernel.lines = assembled.lines;
@@ -134,6 +144,7 @@ fn compile(
             kernel,
         },
 
+        trace: tracer.finish(),
         machine_ir: options.keep_machine_ir.then(|| program.to_string()),
     })
 }

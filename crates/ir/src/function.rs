@@ -258,6 +258,12 @@ impl Function {
         self.args.iter_mut().for_each(|arg| *arg = equal(*arg));
     }
 
+    /// Makes each instruction's position its location, and gives the locations that they had.
+    pub fn number_locations(&mut self) -> Vec<Location> {
+        let numbered = self.insts.iter_mut().zip(0..);
+        numbered.map(|(inst, at)| std::mem::replace(&mut inst.location, Location::numbered(at))).collect()
+    }
+
     /// How many operands name each instruction.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.inst_count()];

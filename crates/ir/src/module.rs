@@ -14,6 +14,21 @@ handle! {
     Location
 }
 
+impl Location {
+    const NUMBERED: u32 = 1 << 31;
+    /// The file of a numbered location. Its line is its number.
+    pub const NUMBERED_FILE: u32 = u32::MAX;
+
+    /// A location that stands for a number, by which a report follows an instruction through a back end.
+    pub fn numbered(number: u32) -> Self {
+        Self(Self::NUMBERED | number)
+    }
+
+    pub fn number(self) -> Option<u32> {
+        self.0.checked_sub(Self::NUMBERED)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourcePlace {
     /// An index into [`Module::files`].
@@ -97,7 +112,10 @@ impl Module {
     }
 
     pub fn place(&self, location: Location) -> Option<SourcePlace> {
-        self.places.get(location.index().checked_sub(1)?).copied()
+        match location.number() {
+            Some(line) => Some(SourcePlace { file: Location::NUMBERED_FILE, line, column: 0 }),
+            None => self.places.get(location.index().checked_sub(1)?).copied(),
+        }
     }
 }
 

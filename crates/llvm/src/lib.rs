@@ -19,6 +19,8 @@ use treepie_ir::Module;
 pub struct Options {
     /// The name of the text, which is the source of instructions without debug locations.
     pub file: String,
+    /// Ignore debug locations.
+    pub own_lines: bool,
     /// Read only the kernel or function of this name.
     pub only: Option<String>,
     /// Keep each instruction as it is, without folding.

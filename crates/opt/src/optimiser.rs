@@ -1,7 +1,8 @@
 //! Takes a module's kernels through the pipeline.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use treepie_ir::{Attr, Function, FunctionId, Kernel, Module};
 use treepie_launch::Signature;
@@ -31,11 +32,34 @@ pub struct Optimiser<'m> {
     module: &'m Module,
     pub(crate) options: Options,
     callees: Vec<OnceLock<Result<Unit, Error>>>,
+    /// Each run of a pass, if a report wants them.
+    times: Option<Mutex<Vec<(&'static str, Duration)>>>,
 }
 
 impl<'m> Optimiser<'m> {
     pub fn new(module: &'m Module, options: Options) -> Self {
-        Self { module, options, callees: module.functions.iter().map(|_| OnceLock::new()).collect() }
+        let callees = module.functions.iter().map(|_| OnceLock::new()).collect();
+        Self { module, options, callees, times: None }
+    }
+
+    /// Chooses whether passes are timed.
+    pub fn timed(self, is_on: bool) -> Self {
+        Self { times: is_on.then(Mutex::default), ..self }
+    }
+
+    /// The passes that have run since the last call.
+    pub fn take_times(&self) -> Vec<(&'static str, Duration)> {
+        let times = self.times.as_ref().and_then(|times| times.lock().ok());
+        times.map(|mut times| std::mem::take(&mut *times)).unwrap_or_default()
+    }
+
+    pub(crate) fn time<T>(&self, pass: &'static str, run: impl FnOnce() -> T) -> T {
+        let start = self.times.as_ref().map(|times| (times, Instant::now()));
+        let result = run();
+        if let Some((Ok(mut times), start)) = start.map(|(times, start)| (times.lock(), start)) {
+            times.push((pass, start.elapsed()));
+        }
+        result
     }
 
     /// The kernel's function with everything inlined and optimised.

@@ -141,6 +141,10 @@ impl Context<'_> {
 
     /// Runs one pass, and says whether it did anything.
     pub fn run_pass(&self, unit: &mut Unit, pass: &Pass) -> Result<bool, Error> {
+        self.optimiser.time(pass.name, || self.apply(unit, pass))
+    }
+
+    fn apply(&self, unit: &mut Unit, pass: &Pass) -> Result<bool, Error> {
         let Some(function) = (pass.run)(unit, self)? else { return Ok(false) };
         if self.optimiser.options.validate
             && let Err(failures) = validate_function(self.module, &function)

@@ -89,6 +89,8 @@ pub(crate) struct Binary {
     words: Vec<u32>,
     /// Where the words came from, if from text.
     origins: Option<Origins>,
+    /// The offset of each instruction, once a line has been asked for.
+    starts: std::cell::OnceCell<Vec<u32>>,
     /// For each id that is defined outside a function, and each function, the offset of its instruction; else 0.
     definitions: Vec<u32>,
     first_notes: Vec<u32>,
@@ -243,6 +245,20 @@ impl Binary {
     #[inline]
     pub fn inst(&self, at: u32) -> Result<Inst<'_>> {
         decode(&self.words, at, self.bound() as u32).map_err(|error| self.locate(error, at))
+    }
+
+    /// Every instruction, up to the first that is damaged.
+    pub fn instructions(&self) -> impl Iterator<Item = Inst<'_>> {
+        let at = |at: u32| ((at as usize) < self.words.len()).then(|| self.inst(at).ok()).flatten();
+        std::iter::successors(at(HEADER_WORDS as u32), move |inst| at(inst.end))
+    }
+
+    /// The line of the instruction at an offset: in the assembly, or else in a listing of one instruction to a line.
+    pub fn line(&self, at: u32) -> u32 {
+        self.origins.as_ref().and_then(|origins| origins.line(at)).unwrap_or_else(|| {
+            let starts = self.starts.get_or_init(|| self.instructions().map(|inst| inst.at).collect());
+            starts.partition_point(|&start| start <= at) as u32
+        })
     }
 
     /// Whether an id is a function, or defined outside any.

@@ -12,6 +12,7 @@ mod capabilities;
 mod error;
 mod grammar;
 mod imports;
+mod listing;
 mod literal;
 mod options;
 mod reader;
@@ -51,6 +52,16 @@ pub fn read_each(bytes: &[u8], options: &Options) -> Result<Reading, Error> {
 /// The names of a module's entry points, in order.
 pub fn entry_points(bytes: &[u8]) -> Result<Vec<String>, Error> {
     Ok(Binary::new(bytes)?.entry_points.into_iter().map(|entry| entry.name).collect())
+}
+
+/// A binary module as text for people to read, one instruction to a line.
+pub fn listing(bytes: &[u8]) -> Result<String, Error> {
+    Ok(listing::listing(&Binary::new(bytes)?))
+}
+
+/// The name and text of each source file that a module carries.
+pub fn sources(bytes: &[u8]) -> Result<Vec<(String, String)>, Error> {
+    Ok(listing::sources(&Binary::new(bytes)?))
 }
 
 /// Turns SPIR-V assembly into a binary module.

@@ -18,6 +18,8 @@ pub struct Options {
     pub exact_division: bool,
     /// The target has `matrix_mul_add`.
     pub matrix_unit: bool,
+    /// Locate each instruction at its line of the assembly, or of a binary's [listing](crate::listing), under this name.
+    pub own_lines: Option<String>,
 }
 
 impl Default for Options {
@@ -31,6 +33,7 @@ impl Default for Options {
             descriptor_counts: Vec::new(),
             exact_division: false,
             matrix_unit: false,
+            own_lines: None,
         }
     }
 }

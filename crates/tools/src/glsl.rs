@@ -32,6 +32,7 @@ pub fn compile(unit: Unit) -> Result<Output> {
             bytes: scratch.read("out.spv")?,
             log: renamed(log),
             included: scratch.prerequisites("out.d"),
+            copy: Some(source.to_string_lossy().into()),
         }),
         Err(Error::Rejected(said)) => Err(Error::Rejected(renamed(said))),
         Err(unusable) => Err(unusable),

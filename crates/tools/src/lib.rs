@@ -37,6 +37,8 @@ pub struct Output {
     pub log: String,
     /// The headers that it read.
     pub included: Vec<String>,
+    /// The path of the temporary copy of the source that it read, which debug information names.
+    pub copy: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -108,7 +108,7 @@ impl Clang {
         command.args(["-MMD", "-MF"]).arg(self.scratch.path("out.d")).args(unit.flags).arg("-");
         let log = self.emit_bitcode(command, &with_file_name(unit))?;
         let included = self.scratch.prerequisites("out.d");
-        Ok(Output { bytes: self.scratch.read("out.bc")?, log, included })
+        Ok(Output { bytes: self.scratch.read("out.bc")?, log, included, copy: None })
     }
 
     fn translate(&self, object: &[u8]) -> Result<Vec<u8>> {

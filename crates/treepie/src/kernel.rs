@@ -37,6 +37,9 @@ pub struct Kernel {
     pub compile_time: Duration,
     /// The text that [`Options::listing`](crate::Options::listing) asked for.
     pub listing: Option<String>,
+    #[cfg(any(feature = "xe", feature = "gcn"))]
+    #[doc(hidden)]
+    pub trace: Option<std::sync::Arc<crate::trace::Trace>>,
 }
 
 /// One argument that a launch supplies.
@@ -102,6 +105,8 @@ impl Kernel {
             private_bytes: 0,
             compile_time: Duration::ZERO,
             listing: None,
+            #[cfg(any(feature = "xe", feature = "gcn"))]
+            trace: None,
         }
     }
 }

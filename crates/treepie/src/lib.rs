@@ -49,6 +49,9 @@ mod options;
 mod program;
 mod source;
 mod target;
+#[cfg(any(feature = "xe", feature = "gcn"))]
+#[doc(hidden)]
+pub mod trace;
 
 pub use compile::{compile, optimize, passes};
 pub use error::{Error, ErrorKind, Place, Result};

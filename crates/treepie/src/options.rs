@@ -50,6 +50,12 @@ pub struct Options {
     pub listing: Option<Listing>,
     /// How many kernels to compile at a time; 1 by default. The result does not depend on it.
     pub threads: usize,
+    /// For `treepie report`: keep each kernel's trace. The times of passes are only right on one thread.
+    #[doc(hidden)]
+    pub trace: bool,
+    /// For `treepie report`: the lines are those of the SPIR-V or LLVM IR itself, whatever its debug information says.
+    #[doc(hidden)]
+    pub own_lines: bool,
 }
 
 /// The value of a specialization constant.
@@ -91,6 +97,8 @@ impl Options {
             keep_going: false,
             listing: None,
             threads: 1,
+            trace: false,
+            own_lines: false,
         }
     }
 

@@ -112,7 +112,13 @@ impl<'a> Source<'a> {
         self.language
     }
 
-    pub(crate) fn text(&self) -> Cow<'_, str> {
+    /// Its bytes, as they were given.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Its bytes as text.
+    pub fn text(&self) -> Cow<'_, str> {
         decode(&self.bytes)
     }
 }

@@ -26,5 +26,5 @@ pub use inst::{
 pub use opcode::{Format, Opcode};
 pub use operand::{Dst, GRF_BYTES, Place, Reg, Region, Src, Type};
 pub use swsb::{Distance, Pipe, Swsb, Token, TokenMode};
-pub use text::{assemble, assemble_code, disassemble, disassemble_code};
+pub use text::{assemble, assemble_code, assemble_with_lines, disassemble, disassemble_code};
 pub use zebin::{Kernel, Zebin};

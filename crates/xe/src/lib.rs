@@ -38,6 +38,8 @@ pub struct Options {
     pub register_limit: Option<u32>,
     /// Keep the text of the final machine IR.
     pub keep_machine_ir: bool,
+    /// Remember what a report needs.
+    pub trace: bool,
 }
 
 impl Default for Options {
@@ -48,6 +50,7 @@ impl Default for Options {
             validate: false,
             register_limit: None,
             keep_machine_ir: false,
+            trace: false,
         }
     }
 }
@@ -56,6 +59,7 @@ pub struct Compiled {
     pub kernel: Kernel,
     pub instructions: u32,
     pub machine_ir: Option<String>,
+    pub trace: Option<codegen::Trace>,
 }
 
 /// Compiles a kernel of `module` that has been lowered for [`lowering`].
@@ -66,7 +70,9 @@ pub fn compile_kernel(
     lowered: &Lowered,
     options: &Options,
 ) -> Result<Compiled, Error> {
+    let tracer = codegen::Tracer::new(options.trace);
     let check = |program: &Program<Xe>, pass| {
+        tracer.lap(pass);
         if options.validate { codegen::validate(program, pass) } else { Ok(()) }
     };
     let payload = Payload::new(module, signature, &lowered.function);
@@ -86,9 +92,11 @@ pub fn compile_kernel(
     codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
     check(&program, "scheduling for pressure")?;
     let mut partition = Partition::new(&needs, pressure.peak);
+    tracer.note(|trace| trace.widest = Some(needs.widest(pressure.peak)));
     program.lanes = Some(partition.lanes);
     codegen::schedule_for_latency(&mut program, &liveness, partition.schedule_limits(pressure.peak));
     check(&program, "scheduling for latency")?;
+    tracer.demand(&program, &liveness, weights);
 
     let (liveness, pressure) = codegen::spill(&mut program, &cfg, partition.registers, liveness);
     check(&program, "spilling")?;
@@ -96,17 +104,26 @@ pub fn compile_kernel(
     split::choose_widths(&mut program);
     codegen::allocate(&mut program, &liveness, partition.registers);
     check(&program, "allocation")?;
+    tracer.mark_spills(&mut program);
 
     let layout = Layout::new(&program, &cfg);
     let mut code = emit::emit(&program, &layout, &partition, &payload, lowered.function.float_mode);
+    tracer.lap("emission");
     scoreboard::annotate(&mut code, &partition);
+    tracer.lap("waits");
     let assembled = code.assemble(module)?;
+    tracer.lap("encoding");
     let instructions = assembled.instructions;
     let kernel = container::kernel(signature, lowered, payload, &partition, &program, assembled);
     if options.validate {
         check_code(&kernel, options.device)?;
     }
-    Ok(Compiled { kernel, instructions, machine_ir: options.keep_machine_ir.then(|| program.to_string()) })
+    Ok(Compiled {
+        kernel,
+        instructions,
+        trace: tracer.finish(),
+        machine_ir: options.keep_machine_ir.then(|| program.to_string()),
+    })
 }
 
 /// Runs the legality and hazard checkers, which see only the encoded bytes.

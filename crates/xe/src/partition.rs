@@ -108,6 +108,12 @@ impl Needs {
         (weights, self.register_limit.unwrap_or(USUAL_GRFS) * GRF_DWORDS * 3 / 4)
     }
 
+    /// The general registers that a demand takes at the widest width that it may have, and how many there are.
+    pub fn widest(&self, demand: Counts) -> [u32; 2] {
+        let available = self.register_limit.map_or(USUAL_GRFS, |limit| limit.min(USUAL_GRFS));
+        [Shares::of(demand, self.widths[0], self).total(), available]
+    }
+
     /// The widths and register counts to try, best first. More registers mean fewer threads, so a narrower kernel
     /// comes before a larger one, and no larger one is offered that would shrink the groups that the kernel can have.
     fn shapes(&self) -> impl Iterator<Item = (u32, u32)> {

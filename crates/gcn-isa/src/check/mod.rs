@@ -47,7 +47,7 @@ struct Flow {
 type Finding = (usize, String);
 
 /// Where the last instruction goes: a branch, or the `s_setpc_b64` that stands for one which would not reach.
-fn target_of(code: &[Placed]) -> Option<i64> {
+pub fn target_of(code: &[Placed]) -> Option<i64> {
     match code {
         [.., counter, low, high, jump]
             if [counter, low, high, jump].map(|placed| placed.instruction.op) == FAR_JUMP =>

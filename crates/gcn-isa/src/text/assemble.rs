@@ -50,9 +50,15 @@ struct Assembler {
     align: usize,
     descriptors: HashMap<String, Descriptor>,
     kernels: Vec<(String, Kernel)>,
+    lines: Vec<[usize; 3]>,
 }
 
 pub fn assemble(source: &str) -> Result<CodeObject, Error> {
+    Ok(assemble_with_lines(source)?.0)
+}
+
+/// Also gives each instruction's function, its offset there, and the line of the text that it stands on.
+pub fn assemble_with_lines(source: &str) -> Result<(CodeObject, Vec<[usize; 3]>), Error> {
     let mut assembler = Assembler {
         object: CodeObject::new(&GFX900),
         section: Section::Text,
@@ -64,9 +70,10 @@ pub fn assemble(source: &str) -> Result<CodeObject, Error> {
         align: 1,
         descriptors: HashMap::new(),
         kernels: Vec::new(),
+        lines: Vec::new(),
     };
     match assembler.read(source).and_then(|()| assembler.finish()) {
-        Ok(()) => Ok(assembler.object),
+        Ok(()) => Ok((assembler.object, assembler.lines)),
         Err(message) => Err(Error { line: Some(assembler.line), message }),
     }
 }
@@ -175,6 +182,7 @@ impl Assembler {
             Some(used) => function.relocations.push(Relocation { offset: offset as u64 + 4, ..used }),
             None => {}
         }
+        self.lines.push([self.object.functions.len() - 1, offset, self.line]);
         Ok(())
     }
 

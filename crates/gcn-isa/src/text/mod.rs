@@ -5,7 +5,7 @@ mod disassemble;
 mod parse;
 mod print;
 
-pub use assemble::assemble;
+pub use assemble::{assemble, assemble_with_lines};
 pub use disassemble::disassemble;
 
 use crate::object::RelocationKind;

@@ -173,7 +173,7 @@ impl Instruction {
     }
 
     /// The text, with `symbol` in place of the literal or the branch distance.
-    pub(super) fn text_with(&self, symbol: Option<&str>) -> Result<String, fmt::Error> {
+    pub fn text_with(&self, symbol: Option<&str>) -> Result<String, fmt::Error> {
         let (mut out, suffix) = mnemonic(self.op, self.encoding, self.get(Field::Condition));
         out += suffix;
         for (index, item) in items(self).into_iter().enumerate() {

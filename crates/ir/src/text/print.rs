@@ -59,6 +59,20 @@ impl Display for Function {
     }
 }
 
+impl Function {
+    /// The lines of its text, each with the instruction that it shows.
+    pub fn listing(&self) -> Vec<(Value, String)> {
+        let symbols = Symbols::default();
+        let printer = FunctionPrinter::new(self, None, &symbols);
+        let mut lines = vec![(Value::ENTRY, printer.header(&format!("@{}", lexer::name(&self.name))) + " {")];
+        _ = printer.each_line(|inst, indent, line| {
+            lines.push((inst, format!("{:indent$}{line}", "")));
+            Ok(())
+        });
+        lines
+    }
+}
+
 fn print_global(f: &mut Formatter<'_>, global: &Global, id: GlobalId, symbols: &Symbols) -> fmt::Result {
     let Global { space, size, align, data, pointers, .. } = global;
     write!(f, "global {} {} size={size} align={align}", symbols.global(id), space.name())?;
@@ -169,6 +183,12 @@ impl<'a> FunctionPrinter<'a> {
         for (index, variable) in function.variables.iter().enumerate() {
             writeln!(f, "  variable &{index} size={} align={}", variable.size, variable.align)?;
         }
+        self.each_line(|_, indent, line| writeln!(f, "{:indent$}{line}", ""))
+    }
+
+    /// Visits each instruction that has a line of its own, with its indent and its text.
+    fn each_line(&self, mut visit: impl FnMut(Value, usize, String) -> fmt::Result) -> fmt::Result {
+        let function = self.function;
         let mut open = vec![Op::Entry];
         let mut takes_phis = true;
         let mut insts = function.insts().skip(1).filter(|&inst| function[inst].op != Op::Nop).peekable();
@@ -182,7 +202,7 @@ impl<'a> FunctionPrinter<'a> {
                 _ => self.is_implied(inst, innermost),
             };
             if !implied {
-                writeln!(f, "{:2$}{}", "", self.line(inst), 2 * depth.min(DEEPEST_INDENT))?;
+                visit(inst, 2 * depth.min(DEEPEST_INDENT), self.line(inst))?;
             }
             takes_phis = matches!(op, Op::Loop | Op::End | Op::Call) || takes_phis && op == Op::Phi;
             if op.opens_scope() {

@@ -370,7 +370,10 @@ impl<'a> Reader<'a> {
 
     /// Gives what follows the instruction's debug location, or else its own place in the text.
     fn locate(&mut self) {
-        let debug = self.cursor.attachment("dbg").filter(|_| !self.cursor.peek().starts_line);
+        let debug = self
+            .cursor
+            .attachment("dbg")
+            .filter(|_| !self.options.own_lines && !self.cursor.peek().starts_line);
         let (file, line, column) = match debug.and_then(|location| self.metadata().place(location)) {
             Some((file, line, column)) => (Some(file), line, column),
             None => (None, self.here.line, self.here.column),

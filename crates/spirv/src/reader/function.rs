@@ -145,6 +145,11 @@ impl<'a> Reader<'a> {
         let mut at = self.binary.inst(outline.blocks[block as usize])?.end;
         loop {
             let inst = self.binary.inst(at)?;
+            if let Some(name) = &self.options.own_lines {
+                self.module.files.resize_with(1, || name.clone());
+                let place = SourcePlace { file: 0, line: self.binary.line(at), column: 0 };
+                self.b.location = self.module.add_location(place);
+            }
             let outcome = if is_terminator(inst.op()) {
                 self.terminator(outline, block, inst).map(|chooser| Some(Ending::Terminator(chooser)))
             } else if Some(at) == tail_call {
@@ -238,7 +243,10 @@ impl<'a> Reader<'a> {
 
     /// Gives what follows a place in the file that the string `file` names.
     pub(super) fn set_line(&mut self, file: Id, line: u32, column: u32) {
-        let Some(name) = self.binary.definition(file).filter(|inst| inst.op() == Op::String && line != 0)
+        let Some(name) = self
+            .binary
+            .definition(file)
+            .filter(|inst| inst.op() == Op::String && line != 0 && self.options.own_lines.is_none())
         else {
             self.b.location = Location::default();
             return;

@@ -10,6 +10,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         file: source.name.clone(),
         only: options.kernel.clone(),
         verbatim: options.target == Target::Ir && !options.optimize,
+        own_lines: options.own_lines,
         exact_division: options.exact_division,
     };
     let explain = |error: treepie_llvm::Error| {

@@ -18,10 +18,13 @@ pub fn read(
         treepie_tools::Error::Unusable(why) => Error::new(ErrorKind::Unavailable, why),
     })?;
     let translated = Source::detect(format!("{} as LLVM IR", source.name), &output.bytes)?;
-    let read = match translated.language {
+    let mut read = match translated.language {
         Language::SpirV => timed(|| spirv::read(&source.name, &output.bytes, options))?,
         _ => super::read(&translated, options)?,
     };
+    for file in read.module.files.iter_mut().filter(|file| output.copy.as_ref() == Some(file)) {
+        file.clone_from(&source.name);
+    }
     Ok(Read { warnings: output.log, included: output.included, ..read })
 }
 
@@ -36,6 +39,7 @@ fn flags(language: Language, options: &Options) -> Result<Vec<OsString>> {
             true => Err(Error::request(format!("{flag} has an empty value"))),
             false => Ok([flag.as_ref(), value].into_iter().collect()),
         })
+        .chain((options.trace && language == Language::Glsl).then(|| Ok("-g".into())))
         .collect()
 }
 

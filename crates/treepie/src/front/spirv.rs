@@ -14,6 +14,7 @@ pub fn read(name: &str, bytes: &[u8], options: &Options) -> Result<Read> {
         verbatim: options.target == Target::Ir && !options.optimize,
         subgroup_size: options.subgroup_size(),
         descriptor_counts: options.descriptor_counts.clone(),
+        own_lines: options.own_lines.then(|| name.into()),
         exact_division: options.exact_division,
         matrix_unit: options.target != Target::Gfx900,
     };

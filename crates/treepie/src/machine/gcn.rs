@@ -8,6 +8,7 @@ use treepie_opt::Optimiser;
 
 use super::{Failures, Machine, Packed, from_back_end};
 use crate::compile::from_optimizer;
+use crate::trace::Trace;
 use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
 
 /// What one spilled vector register takes for each work-item.
@@ -26,17 +27,21 @@ impl Machine for Gcn {
             validate: options.validate,
             register_limit: options.max_registers,
             keep_machine_ir: options.listing == Some(Listing::MachineIr),
+            trace: options.trace,
         };
-        let optimiser = Optimiser::new(&module, options.optimizer());
+        let optimiser = Optimiser::new(&module, options.optimizer()).timed(options.trace);
         let target = |function: FunctionId| treepie_gcn::lowering(module[function].float_mode);
         let segments = Segments::new(&module);
         let (mut functions, kernels) = super::compile_each(&module, options, failures, |kernel| {
-            let lowered = optimiser.lower(kernel, &target(kernel.function)).map_err(from_optimizer)?;
-            let Compiled { function, instructions, machine_ir } =
+            let mut lowered = optimiser.lower(kernel, &target(kernel.function)).map_err(from_optimizer)?;
+            let trace = options.trace.then(|| Trace::start(&module, &optimiser, &mut lowered));
+            let Compiled { mut function, instructions, machine_ir, trace: back_end } =
                 treepie_gcn::compile_kernel(&module, &segments, &kernel.signature, &lowered, &settings)
                     .map_err(from_back_end)?;
+            let lines = &mut function.kernel.as_mut().expect("it was compiled as a kernel").lines;
+            let trace = trace.zip(back_end).map(|(trace, back_end)| trace.finish(back_end, lines));
             let figures = figures(&function, function.kernel.as_ref().expect("it was compiled as a kernel"));
-            Ok((function, Kernel { instructions, listing: machine_ir, ..figures }))
+            Ok((function, Kernel { instructions, listing: machine_ir, trace, ..figures }))
         })?;
         for &export in &module.exports {
             let lowered = optimiser.lower_function(export, &target(export)).map_err(from_optimizer);

@@ -6,6 +6,7 @@ use treepie_xe_isa::{self as isa, Strictness, Zebin};
 
 use super::{Failures, Machine, Packed, from_back_end};
 use crate::compile::from_optimizer;
+use crate::trace::Trace;
 use crate::{Error, Kernel, Listing, Options, Result, Source, Target};
 
 pub struct Xe;
@@ -23,16 +24,19 @@ impl Machine for Xe {
             )));
         }
         let settings = back_end_options(options);
-        let optimiser = Optimiser::new(&module, options.optimizer());
+        let optimiser = Optimiser::new(&module, options.optimizer()).timed(options.trace);
         let segments = Segments::new(&module);
         let (code, kernels) = super::compile_each(&module, options, failures, |kernel| {
             let signature = &kernel.signature;
-            let lowered = optimiser
+            let mut lowered = optimiser
                 .lower(kernel, &treepie_xe::lowering(signature, &settings))
                 .map_err(from_optimizer)?;
-            let compiled = treepie_xe::compile_kernel(&module, &segments, signature, &lowered, &settings)
+            let trace = options.trace.then(|| Trace::start(&module, &optimiser, &mut lowered));
+            let mut compiled = treepie_xe::compile_kernel(&module, &segments, signature, &lowered, &settings)
                 .map_err(from_back_end)?;
-            let figures = figures(settings.device, &compiled.kernel);
+            let lines = &mut compiled.kernel.lines;
+            let trace = trace.zip(compiled.trace).map(|(trace, back_end)| trace.finish(back_end, lines));
+            let figures = Kernel { trace, ..figures(settings.device, &compiled.kernel) };
             Ok((
                 compiled.kernel,
                 Kernel { instructions: compiled.instructions, listing: compiled.machine_ir, ..figures },
@@ -90,6 +94,7 @@ fn back_end_options(options: &Options) -> treepie_xe::Options {
         validate: options.validate,
         register_limit: options.max_registers,
         keep_machine_ir: options.listing == Some(Listing::MachineIr),
+        trace: options.trace,
     }
 }
 

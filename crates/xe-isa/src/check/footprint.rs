@@ -205,3 +205,13 @@ pub fn for_each_access(inst: &Inst, mut visit: impl FnMut(Span, bool)) {
     access(inst.predicate.and_then(|_| Span::of_flag(inst)), false);
     access(inst.writes_flag().then(|| Span::of_flag(inst)).flatten(), true);
 }
+
+impl Inst {
+    /// Calls `visit` with each general register that it touches, a bit for each byte of it, and whether it writes them.
+    pub fn for_each_grf(&self, mut visit: impl FnMut(u16, u64, bool)) {
+        for_each_access(self, |span, writes| {
+            let registers = (span.first..span.end).filter(|_| span.file == File::Grf);
+            registers.for_each(|register| visit(register, span.bytes_in(register), writes));
+        });
+    }
+}

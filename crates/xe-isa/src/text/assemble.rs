@@ -22,7 +22,12 @@ pub fn assemble_code(source: &str) -> Parsed<Vec<u8>> {
 
 /// Assembles what [`crate::disassemble`] prints.
 pub fn assemble(source: &str) -> Parsed<Zebin> {
-    let mut assembler = Assembler { zebin: Zebin::new(&Device::BMG), open: None };
+    Ok(assemble_with_lines(source)?.0)
+}
+
+/// Also gives, for each kernel, the line of the text that each of its instructions stands on.
+pub fn assemble_with_lines(source: &str) -> Parsed<(Zebin, Vec<Vec<u32>>)> {
+    let mut assembler = Assembler { zebin: Zebin::new(&Device::BMG), open: None, lines: Vec::new() };
     for line in lines(source) {
         match &mut assembler.open {
             _ if line.sees(".") => assembler.directive(line)?,
@@ -31,7 +36,7 @@ pub fn assemble(source: &str) -> Parsed<Zebin> {
         }
     }
     assembler.close()?;
-    Ok(assembler.zebin)
+    Ok((assembler.zebin, assembler.lines))
 }
 
 fn lines(source: &str) -> impl Iterator<Item = Cursor<'_>> {
@@ -124,6 +129,7 @@ struct Open<'a> {
 struct Assembler<'a> {
     zebin: Zebin,
     open: Option<Open<'a>>,
+    lines: Vec<Vec<u32>>,
 }
 
 /// The text before a `//` that is not between quotes.
@@ -204,6 +210,7 @@ impl<'a> Assembler<'a> {
         let Some(open) = self.open.take() else { return Ok(()) };
         if let Section::Code(index) = open.section {
             let kernel = &mut self.zebin.kernels[index];
+            self.lines.push(open.code.lines.iter().map(|line| line.start.number()).collect());
             kernel.code = open.code.finish()?;
             kernel.code.resize(kernel.code.len() + Kernel::PADDING, 0);
             kernel.env = ExecutionEnv::from_record(open.env)

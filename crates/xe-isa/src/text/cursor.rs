@@ -18,6 +18,10 @@ impl<'a> Cursor<'a> {
         cursor
     }
 
+    pub fn number(&self) -> u32 {
+        self.number as u32
+    }
+
     /// Steps over `bytes` bytes and then over blanks and comments.
     pub fn advance(&mut self, bytes: usize) {
         self.rest = self.rest[bytes..].trim_start();

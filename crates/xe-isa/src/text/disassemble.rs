@@ -39,6 +39,15 @@ pub fn disassemble(zebin: &Zebin) -> Result<String, Error> {
     Ok(out)
 }
 
+impl Inst {
+    /// Its line in a listing, where a branch's targets are labels.
+    pub fn listed_at(&self, offset: u32) -> String {
+        let mut line = columns(self, Some(offset));
+        line.extend(comment(self).map(|comment| format!(" // {comment}")));
+        line
+    }
+}
+
 fn directive(name: &str, value: Value) -> String {
     format!(".{name} {}\n", value.flow())
 }
@@ -145,8 +154,7 @@ fn listing(out: &mut String, code: &[u8], insts: &[(u32, Inst)], mut marks: Mark
     };
     for (offset, inst) in insts {
         heading(out, *offset);
-        let mut line = columns(inst, Some(*offset));
-        line.extend(comment(inst).map(|comment| format!(" // {comment}")));
+        let mut line = inst.listed_at(*offset);
         let bytes = &code[*offset as usize..][..inst.size() as usize];
         match hidden_bits(inst, bytes).map_err(|why| wrong((*offset).into(), &why))? {
             0 => {}

@@ -9,5 +9,5 @@ mod float;
 mod parse;
 pub(crate) mod print;
 
-pub use assemble::{assemble, assemble_code};
+pub use assemble::{assemble, assemble_code, assemble_with_lines};
 pub use disassemble::{disassemble, disassemble_code};
