@@ -1,81 +1,66 @@
-"""Treepie compiles CLBlast and hashcat in at most a tenth of ocloc's CPU time.
+"""Treepie meets its goals for compile time, code quality, memory and the emulator's speed.
 
-Both compile the same SPIR-V files for bmg, one process a file, on one thread, with no cache.
-Time is the whole process's CPU time. Every other figure is read from the binaries.
+docs/performance.md defines the figures. A run fails if two compilers' code gives different
+results; only a run of everything also fails if a goal is missed.
 """
 
-import statistics
 import sys
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import judge
-import vendor_stats
+from bench import emulator, executed, growth, memory, page, static
+from bench.figures import MACHINES, Findings, Setup
 
-GOAL = 0.1
-WORST = 8
+SECTIONS: dict[str, Callable[[Setup], Findings]] = {
+    **{vendor: partial(static.measure, vendor) for vendor in static.CONTESTS},
+    "executed": executed.measure,
+    "growth": growth.measure,
+    "memory": memory.measure,
+    "emulator": emulator.measure,
+}
+COMPARATIVE = [*static.CONTESTS, "executed"]
+PUBLISHED_REPEATS = 3
 
+parser = judge.options(__doc__)
+add = parser.add_argument
+add("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; all by default")
+add("--sample", type=int, default=1, metavar="N", help="take every Nth file of ggml and piglit")
+add("--target", choices=MACHINES, help="for the sections that would take both")
+add("--worst", type=int, default=5, metavar="N", help="list the N worst of each kind")
+add("--repeat", type=int, default=1, metavar="N", help="count the quickest of N compilations")
+add("--against", type=Path, metavar="FOLDER", help="compare with the `treepie` there instead")
+add("--fresh", action="store_true", help="time the peers now, not from the cache")
+add("--publish", action="store_true", help="measure everything afresh, and write the docs")
+args = parser.parse_args()
+if unknown := set(args.sections) - set(SECTIONS):
+    parser.error(f"no section named {unknown.pop()}")
+if min(args.sample, args.repeat) < 1:
+    parser.error("--sample and --repeat start at 1")
+is_partial = args.sections or args.quick or args.only or args.target or args.against
+if args.publish:
+    if is_partial:
+        parser.error("--publish needs every section, target and compiler")
+    args.fresh, args.repeat = True, max(args.repeat, PUBLISHED_REPEATS)
 
-@dataclass
-class Kernel:
-    instructions: int
-    simd: int
-    spill: int
-
-
-def measure(command: list[str | Path], binary: Path) -> tuple[float, dict[str, Kernel]]:
-    before = vendor_stats.cpu_seconds()
-    judge.run(*command)
-    seconds = vendor_stats.cpu_seconds() - before
-    rows = vendor_stats.intel_rows(binary)
-    return seconds, {name: Kernel(count, simd, spill) for name, count, simd, _, spill in rows}
-
-
-def size_ratio(pair: tuple[Kernel, Kernel]) -> float:
-    return pair[0].instructions / pair[1].instructions
-
-
-def lane_ratio(pair: tuple[Kernel, Kernel]) -> float:
-    return size_ratio(pair) * pair[1].simd / pair[0].simd
-
-
-def summarise(pairs: dict[str, tuple[Kernel, Kernel]]) -> None:
-    print(f"\nKernels with the most instructions beside ocloc's, of {len(pairs)}:")
-    for name in sorted(pairs, key=lambda name: -size_ratio(pairs[name]))[:WORST]:
-        sides = (f"{k.instructions} at SIMD{k.simd}, spill {k.spill}" for k in pairs[name])
-        print(f"  {size_ratio(pairs[name]):5.2f}  {name}: {' against '.join(sides)}")
-    print()
-    for side, compiler in enumerate(["treepie", "ocloc"]):
-        kernels = [pair[side] for pair in pairs.values()]
-        wide = sum(kernel.simd == 32 for kernel in kernels)
-        spills = [kernel.spill for kernel in kernels if kernel.spill]
-        print(f"{compiler:8} {wide} kernels at SIMD32; {len(spills)} spill, {sum(spills)} bytes")
-    for label, ratio in ("instructions", size_ratio), ("instructions for each lane", lane_ratio):
-        mean = statistics.geometric_mean(map(ratio, pairs.values()))
-        print(f"{label}, treepie / ocloc, geometric mean: {mean:.3f}")
-
-
-def main() -> int:
-    args = judge.options(__doc__).parse_args()
-    modules = judge.choose(judge.modules("apps", "clblast", "hashcat"), args, quick=2)
-    ratios: list[float] = []
-    pairs: dict[str, tuple[Kernel, Kernel]] = {}
-    print(f"{'file':32} {'treepie s':>10} {'ocloc s':>10} {'ratio':>7}")
-    for name, module in modules.items():
-        with tempfile.TemporaryDirectory() as folder:
-            mine, vendors = Path(folder) / "ours.bin", Path(folder) / "theirs.bin"
-            our_time, ours = measure([judge.TREEPIE, "compile", module, "-j1", "-o", mine], mine)
-            their_time, theirs = measure(vendor_stats.intel_command(module, vendors), vendors)
-        if ours.keys() != theirs.keys():
-            sys.exit(f"{name}: only one compiler made {ours.keys() ^ theirs.keys()}")
-        ratios.append(our_time / their_time)
-        pairs |= {f"{name}/{kernel}": (ours[kernel], theirs[kernel]) for kernel in ours}
-        print(f"{name:32} {our_time:10.3f} {their_time:10.3f} {ratios[-1]:7.3f}", flush=True)
-    summarise(pairs)
-    mean = statistics.geometric_mean(ratios)
-    print(f"CPU time, treepie / ocloc, geometric mean of {len(ratios)} files: {mean:.4f}")
-    return 0 if mean <= GOAL else 1
-
-
-sys.exit(main())
+setup, everything, failed = Setup(args), Findings(), False
+for section in args.sections or (COMPARATIVE if args.against else SECTIONS):
+    try:
+        found = SECTIONS[section](setup)
+    except judge.Failure as failure:
+        print(f"FAIL {section}: {failure}", flush=True)
+        failed = True
+        continue
+    for table in found.tables:
+        if table.rows and not args.quick:
+            print(f"\n{table.title}\n{table.markdown()}", end="", flush=True)
+    everything.figures += found.figures
+    everything.tables += found.tables
+for figure in everything.figures if args.against else []:
+    figure.goal = None
+print(f"\n{page.summary(everything.figures).markdown()}", end="")
+if args.publish and not failed:
+    page.publish(everything)
+missed = not is_partial and any(figure.is_missed() for figure in everything.figures)
+sys.exit(failed or missed or not everything.figures)

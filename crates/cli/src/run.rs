@@ -102,6 +102,7 @@ impl Run {
                 "kernel": kernel.name,
                 "target": program.target().name(),
                 "executed_instructions": counters.executed_instructions,
+                "memory_messages": counters.memory_messages,
                 "estimated_cycles": counters.estimated_cycles,
             });
             output::print(format!("{fields}\n"))?;

@@ -62,6 +62,8 @@ enum Argument<'a> {
 pub struct Counters {
     /// Each counts once for its whole subgroup.
     pub executed_instructions: u64,
+    /// The loads, stores and atomics among them, in any kind of memory.
+    pub memory_messages: u64,
     /// By a model of latencies that no hardware has checked, as if each subgroup ran alone.
     pub estimated_cycles: u64,
 }
@@ -260,9 +262,9 @@ impl<'a> Launch<'a> {
         if let Some(printed) = self.printed {
             printed.push_str(&memory.take_printed());
         }
-        let device::Counters { executed_instructions, estimated_cycles, .. } =
+        let device::Counters { executed_instructions, memory_messages, estimated_cycles } =
             outcome.map_err(Error::request)??;
-        Ok(Counters { executed_instructions, estimated_cycles })
+        Ok(Counters { executed_instructions, memory_messages, estimated_cycles })
     }
 
     fn grid(&self, kernel: &Kernel, limits: device::Limits) -> std::result::Result<Grid, String> {

@@ -1,0 +1,1 @@
+"""The parts of `judges/run benchmark`. docs/performance.md defines every figure."""

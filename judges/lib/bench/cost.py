@@ -1,0 +1,44 @@
+"""The CPU time and the peak memory of one process."""
+
+import functools
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import judge
+
+CACHE = judge.CACHE / "benchmark"
+TIMEOUT = 900
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int
+    status: int
+    complaint: str
+
+
+@functools.cache
+def launcher() -> Path:
+    source, program = judge.REPOSITORY / "judges/tools/cost.c", CACHE / "cost"
+    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        fresh = program.with_suffix(f".{os.getpid()}")
+        judge.run("cc", "-O2", source, "-o", fresh)
+        fresh.replace(program)
+    return program
+
+
+def measure(command: list[str | Path], repeats: int = 1) -> Cost:
+    """The quickest of some runs: whatever else the machine does can only add time."""
+
+    def once() -> Cost:
+        done = subprocess.run(
+            [launcher(), *command], capture_output=True, errors="replace", timeout=TIMEOUT
+        )
+        microseconds, peak = map(int, done.stdout.split())
+        return Cost(microseconds / 1e6, peak, done.returncode, done.stderr.strip()[:300])
+
+    return min((once() for _ in range(repeats)), key=lambda cost: cost.seconds)
