@@ -78,3 +78,7 @@ v_mov_b32 v16, 0 ; beyond those that the descriptor asks for
 .long 0xffffffff ; does not model
 
 .Lagain: s_branch .Lagain ; limit of 1000 instructions
+
+v_cvt_f64_i32 v[2:3], 3
+v_rcp_f64 v[2:3], v[2:3]
+v_mov_b32 v1, v2 ; 40000000

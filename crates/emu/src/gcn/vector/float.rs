@@ -1,5 +1,6 @@
 //! The vector operations on floats. The host computes where the mode is its own, and soft floats elsewhere.
 
+use std::cmp::Ordering;
 use std::f64::consts::TAU;
 
 use treepie_float::Approximation::{self, Cos, Exp2, Log2, Rcp, Rsqrt, Sin, Sqrt};
@@ -75,6 +76,24 @@ fn sine_of_turns(turns: f64, phase: f64) -> f64 {
     libm::sin(TAU * if near.abs() > 0.25 { 0.5f64.copysign(near) - near } else { near })
 }
 
+/// AMD's manuals promise the approximations of doubles only to 2^29 units in the last place. So the result lacks
+/// those bits, or with a seed is that far off either way.
+fn estimate(kind: Approximation, operand: f64, seed: Option<u64>, function: fn(f64) -> f64) -> f64 {
+    const UNSURE: u64 = (1 << 29) - 1;
+    let nearest = function(operand);
+    if !nearest.is_normal() {
+        return nearest;
+    }
+    let bits = nearest.abs().to_bits();
+    let disturbed = seed.map(|seed| kind.disturbed(Format::F64, operand.to_bits(), seed, function));
+    let moved = match disturbed.map(|disturbed| disturbed.cmp(&nearest.to_bits())) {
+        Some(Ordering::Greater) => (bits + UNSURE).min(f64::MAX.to_bits()),
+        Some(Ordering::Less) => bits - UNSURE,
+        _ => bits & !UNSURE,
+    };
+    f64::from_bits(moved).copysign(nearest)
+}
+
 type Soft = fn(Format, [u64; 3], Rounding) -> u64;
 
 const ADD: Soft = |format, [a, b, _], rounding| soft::add(format, a, b, rounding);
@@ -144,6 +163,7 @@ impl Lanes<'_> {
             }
         };
         match self.disturb {
+            seed if T::FORMAT == Format::F64 => self.one(|a: f64| estimate(kind, a, seed, function)),
             Some(seed) => self.one(|a: T| T::from_bits(kind.disturbed(T::FORMAT, a.bits(), seed, function))),
             None => self.one(|a: T| flush(T::of(function(flush(a).get())))),
         }
