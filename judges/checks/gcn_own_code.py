@@ -5,7 +5,6 @@ They are compiled with validators on, so they also pass both checkers.
 
 # example: gcn_tool
 
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -18,13 +17,7 @@ args = judge.options(__doc__).parse_args()
 def check(module: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         binary = Path(folder) / "ours"
-        command = judge.TREEPIE, "compile", module, "-t", "gfx900", "--validate", "--keep-going"
-        done = subprocess.run([*command, "-o", binary], capture_output=True, text=True)
-        refusals = [
-            line for line in done.stderr.splitlines() if line.startswith(("error", "treepie"))
-        ]
-        if done.returncode and not (refusals and all("image" in line for line in refusals)):
-            raise judge.Failure(done.stderr[:600])
+        gcn.compile_without_images(module, "gfx900", binary)
         if binary.exists():
             gcn.judge_object(binary)
 

@@ -1,44 +1,38 @@
-"""The application kernels compile from the LLVM IR that clang -O2 makes of them.
+"""The application kernels compile for both targets from the LLVM IR that clang -O2 makes of them.
 
-Each file goes through one clang and one of its targets, in turn. A kernel that takes an image
-or a sampler is refused by name, and no other is.
+Each file takes one route in turn: clang 16, 19, 22 or 23 for one of the three triples, or opt -O2.
+LLVM's tools then judge the code object for gfx900.
 """
 
+# example: gcn_tool
+
 import itertools
-import re
-import subprocess
 import tempfile
 from pathlib import Path
 
+import clangs
+import gcn
 import judge
-from judge import Failure
-
-CLANGS = ["clang-22", "clang-23"]
-TRIPLES = [["spir64"], ["amdgcn-amd-amdhsa", "-mcpu=gfx900", "-nogpulib"], ["spirv64"]]
-FLAGS = "-x cl -cl-std=CL1.2 -w -Wno-incompatible-pointer-types -fgnu89-inline -O2 -S -emit-llvm"
-ABOUT_IMAGES = re.compile(r"image|sampler", re.IGNORECASE)
 
 parser = judge.options(__doc__)
-parser.add_argument("--target", default="bmg")
+parser.add_argument("--target", action="append", help="by default bmg and gfx900")
+parser.add_argument("--every-route", action="store_true", help="each file takes them all")
 args = parser.parse_args()
 
 
-def compiles(case: tuple[Path, tuple[str, list[str]]]) -> None:
-    module, (clang, triple) = case
-    with tempfile.TemporaryDirectory() as folder:
-        text = Path(folder, "module.ll")
-        judge.run(clang, "-target", *triple, *FLAGS.split(), module.with_suffix(".cl"), "-o", text)
-        flags = f"-t {args.target} --validate --keep-going -j1 -o {folder}/out.bin".split()
-        done = subprocess.run([judge.TREEPIE, "compile", text, *flags], capture_output=True)
-    errors = [line for line in done.stderr.decode().splitlines() if "module.ll" in line]
-    unexplained = [line for line in errors if not ABOUT_IMAGES.search(line)]
-    if unexplained or done.returncode not in (0, 1) or done.returncode and not errors:
-        raise Failure(
-            f"{clang} for {triple[0]}: {(unexplained or [done.stderr.decode()[:400]])[0]}"
-        )
+def check(case: tuple[tuple[str, Path], clangs.Route]) -> None:
+    (_, module), route = case
+    text = route.text(module.with_suffix(".cl"))
+    for target in args.target or ["bmg", "gfx900"]:
+        with tempfile.TemporaryDirectory() as folder:
+            binary = Path(folder, "ours")
+            gcn.compile_without_images(text, target, binary)
+            if target == "gfx900" and binary.exists():
+                gcn.judge_object(binary)
 
 
-modules = judge.modules("apps")
-routes = itertools.cycle(itertools.product(CLANGS, TRIPLES))
-cases = dict(zip(modules, zip(modules.values(), routes, strict=False), strict=False))
-judge.judge(judge.choose(cases, args, quick=6), compiles, args.jobs)
+modules = judge.modules("apps").items()
+in_turn = zip(modules, itertools.cycle(clangs.ROUTES), strict=False)
+pairs = itertools.product(modules, clangs.ROUTES) if args.every_route else in_turn
+cases = {f"{module[0]} by {route}": (module, route) for module, route in pairs}
+judge.judge(judge.choose(cases, args, quick=3), check, args.jobs)

@@ -4,9 +4,11 @@ By default Treepie compiles them for bmg. With `--compiler vendor`, ocloc or cla
 does, which judges the emulator alone.
 """
 
+import itertools
 import tempfile
 from pathlib import Path
 
+import clangs
 import judge
 import piglit
 
@@ -30,24 +32,20 @@ EXCEPTIONS = {
 parser = judge.options(__doc__)
 parser.add_argument("--target", default="bmg")
 parser.add_argument("--compiler", choices=["treepie", "vendor"], default="treepie")
-parser.add_argument("--only-clang", metavar="NAME", help="offer just this clang, for its LLVM IR")
+parser.add_argument("--llvm-ir", action="store_true", help="through each clang and triple in turn")
 args = parser.parse_args()
 
-if args.compiler == "vendor" and args.target == "gfx900":
-    # The ROCm library's vstorea_half3 stores a fourth half, over what follows or past the end.
-    for source in "float", "double":
-        EXCEPTIONS[f"vstore/vstorea_half-{source}-global"] = "Error at half[7]"
-        EXCEPTIONS[f"vstore/vstorea_half-{source}-private"] = "Error at half[4]"
-        EXCEPTIONS[f"vstore/vstorea_half-{source}-local"] = OUTSIDE
-elif args.compiler == "vendor":
+if args.compiler == "vendor" and args.target != "gfx900":
     # It allows denormals to be flushed, expects halves to keep them, and ocloc flushes those too.
     EXCEPTIONS["execute/amdgcn-f16-inline-immediates"] = "Expecting 64 (0x40)"
 settings = {"TREEPIE_TARGET": args.target, "TREEPIE_COMPILER": args.compiler}
 cases = judge.choose(piglit.programs(), args, quick=40)
 tester = piglit.PIGLIT / "bin/cl-program-tester"
 with tempfile.TemporaryDirectory() as folder:
-    if args.only_clang:
-        Path(folder, "clang").symlink_to(judge.run("which", args.only_clang).strip())
-        settings["PATH"] = folder
     commands = {name: [tester, path] for name, path in cases.items()}
+    if args.llvm_ir:
+        routes = [route for route in clangs.ROUTES if not route.through_opt]
+        launchers = [route.launcher(Path(folder)) for route in routes]
+        for command, launcher in zip(commands.values(), itertools.cycle(launchers), strict=False):
+            command.insert(0, launcher)
     piglit.run_all(commands, settings, EXCEPTIONS, args.jobs)

@@ -1,18 +1,42 @@
 """LLVM's tools as judges of a gfx900 code object."""
 
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
 import judge
 
 MC = ("llvm-mc-23", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900")
+LLC = "llc-23", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-amdhsa-code-object-version=5"
 # The tools exit with 0 on damaged files, and only say so.
 COMPLAINT = re.compile(r"Invalid AMDGPU|description data|error decoding|warning:|\.long|<unknown>")
 
 
 def tool(*arguments: str | Path) -> str:
     return judge.run(judge.example("gcn_tool"), *arguments)
+
+
+def llc(source: Path, binary: Path, *objects: Path) -> Path:
+    """A code object of LLVM's code for a text, linked with any other objects."""
+    loose = binary.with_suffix(".llc.o")
+    judge.run(*LLC, "-filetype=obj", source, "-o", loose)
+    judge.run("ld.lld-23", "-shared", loose, *objects, "-o", binary)
+    return binary
+
+
+def compile_without_images(module: Path, target: str, binary: Path) -> None:
+    """A kernel that takes an image or a sampler may be refused by name, and no other."""
+    flags = "-t", target, "--validate", "--keep-going", "-j1"
+    done = subprocess.run(
+        [judge.TREEPIE, "compile", module, *flags, "-o", binary], capture_output=True, text=True
+    )
+    said = [line for line in done.stderr.splitlines() if module.name in line]
+    unexplained = [
+        line for line in said if not re.search("(?i)image|sampler", line.split(module.name)[-1])
+    ]
+    if unexplained or done.returncode not in (0, 1) or done.returncode and not said:
+        raise judge.Failure(f"for {target}: {(unexplained or [done.stderr])[0][:400]}")
 
 
 def complain(*command: str | Path) -> None:

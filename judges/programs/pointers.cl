@@ -35,7 +35,7 @@ kernel void pointers(global uint *verdict, global int *buffer) {
     CHECK(to_local(chosen) == (i % 3 == 1 ? tile + i : 0));
 
     Holder holders[2] = {{1, tile, &own}};
-    CHECK(sizeof(Holder) == 24 && (holders[i % 2].shared == 0) == i % 2 && !holders[i % 2].own == i % 2);
+    CHECK(sizeof(Holder) == 3 * sizeof(local int *) && (holders[i % 2].shared == 0) == i % 2 && !holders[i % 2].own == i % 2);
     CHECK(*(local int *)((size_t)holders[0].shared + 4 * i) == tile[i] && (tile + i) - tile == i);
     CHECK(tails[i % 2][-1] == (i % 2 ? 5 : 2) && *to_counter == 40);
 

@@ -8,5 +8,5 @@ mod math;
 mod printf;
 
 pub use expand::{Machine, expand};
-pub use math::{Builtin, Library, OperandError, Precision};
+pub use math::{Builtin, Library, OperandError, Precision, TWO_OVER_PI};
 pub use printf::{Element, printf};

@@ -4,9 +4,11 @@
 //! operation, and the masks of waiting lanes. The vector registers hold the lane bank, then registers whose lanes
 //! keep spilled scalars, then two for scans, then one through which spilled vectors pass.
 
+use std::ops::Range;
+
 use treepie_codegen::{Constraint, Counts, File, Op as Shared, Program, Reg};
 use treepie_gcn_isa::{Chip, Kernel, Operand, WAVE, register};
-use treepie_ir::{Attr, FloatMode, Function, Op};
+use treepie_ir::{Attr, FloatMode, Function, Op, SystemValue};
 use treepie_opt::Lowered;
 
 use crate::op::Kind;
@@ -34,6 +36,24 @@ pub const SCRATCH_REACH: u32 = 1 << 12;
 /// How many words a function takes and gives in vector registers. The work-item's ids come in the next.
 pub const ARGUMENT_REGISTERS: u32 = 31;
 pub const RESULT_REGISTERS: u32 = 32;
+/// The scalar registers in which a function finds the pointer to the hidden arguments, the group's ids, and its
+/// `inreg` arguments. Of those it takes as many as lie within its uniform bank.
+pub const HIDDEN_POINTER_REGISTER: u32 = 8;
+pub const GROUP_ID_REGISTERS: u32 = 12;
+pub const SCALAR_ARGUMENTS: Range<u32> =
+    16..register::RETURN_ADDRESS as u32 - RESERVED_SCALARS - 2 * FUNCTION_MASKS;
+
+fn parameter_words(function: &Function) -> u32 {
+    function.parameters().map(|parameter| function.ty(parameter).bits().div_ceil(32)).sum()
+}
+
+/// Where a plain function that asks for the work-item's ids keeps them: right after its parameters, so that they do
+/// not stretch its lane bank.
+pub fn id_register(function: &Function) -> Option<u32> {
+    let asks =
+        |inst| matches!(function.attr(inst), Attr::System(SystemValue::LocalId | SystemValue::SubgroupId, _));
+    function.insts().any(asks).then(|| parameter_words(function).min(ARGUMENT_REGISTERS))
+}
 
 pub fn within(what: &str, asked: u32, limit: u32) -> Result<(), Error> {
     if asked <= limit {
@@ -71,6 +91,7 @@ pub struct Needs {
     variable_bytes: u32,
     stack_argument_bytes: u32,
     scan_registers: u32,
+    id_register: Option<u32>,
 }
 
 impl Needs {
@@ -92,14 +113,17 @@ impl Needs {
                 *depth + u32::from(function[inst].op.opens_scope()) - u32::from(function[inst].op == Op::End);
             Some(*depth)
         });
-        let words: u32 =
-            function.parameters().map(|parameter| function.ty(parameter).bits().div_ceil(32)).sum();
+        let (words, id_register) =
+            (parameter_words(function), id_register(function).filter(|_| kernel.is_none()));
         let result_words = function.results.iter().map(|ty| ty.bits().div_ceil(32)).sum();
         Ok(Self {
             chip,
             is_kernel: kernel.is_some(),
             most_scalars: if kernel.is_some() { register::NUMBERED } else { register::RETURN_ADDRESS }.into(),
-            least_vectors: LEAST_VECTORS.max(words.min(ARGUMENT_REGISTERS)).max(result_words),
+            least_vectors: LEAST_VECTORS
+                .max(words.min(ARGUMENT_REGISTERS) + u32::from(id_register.is_some()))
+                .max(result_words),
+            id_register,
             most_vectors: chip.vector_registers_for(items),
             register_limit: options.register_limit.unwrap_or(u32::MAX).min(if kernel.is_some() {
                 u32::MAX
@@ -150,7 +174,8 @@ impl Needs {
 
     pub fn scalar_limit(&self) -> u32 {
         let room = self.most_scalars - FIRST_SCALAR - RESERVED_SCALARS - 2 * self.sure_masks();
-        room.min(self.register_limit.max(LEAST_SCALARS)) & !1
+        let least = if self.is_kernel { LEAST_SCALARS } else { SCALAR_ARGUMENTS.end - FIRST_SCALAR };
+        room.min(self.register_limit.max(least)) & !1
     }
 
     /// The size of the lane bank, given the demand after scalars have been spilled.
@@ -172,11 +197,13 @@ impl Needs {
         let fixed = program.insts().filter(|inst| {
             matches!(inst.op, Shared::Preload | Shared::Machine(Gcn { kind: Kind::Return, .. }))
         });
-        for operand in
-            fixed.flat_map(|inst| inst.operands()).filter(|operand| operand.file() == Some(File::Lane))
-        {
-            if let Constraint::Fixed(reg) = operand.constraint {
-                banks[File::Lane] = banks[File::Lane].max(u32::from(reg) + 1);
+        for operand in fixed.flat_map(|inst| inst.operands()) {
+            if let (Constraint::Fixed(reg), Some(bank)) = (operand.constraint, operand.file()) {
+                banks[bank] = banks[bank].max((u32::from(reg) + 1).next_multiple_of(if bank == File::Lane {
+                    1
+                } else {
+                    2
+                }));
             }
         }
         for bank in File::ALL {
@@ -208,6 +235,7 @@ pub struct Frame {
     /// The size of the lane bank. The registers that are written whatever `exec` is follow.
     pub lane_bank: u32,
     pub holders: u32,
+    pub id_register: Option<u32>,
     /// A pair for use within one operation, and one that keeps a branch's lane mask.
     pub temporary: Operand,
     pub condition: Operand,
@@ -267,6 +295,7 @@ impl Frame {
             vector_slots,
             lane_bank,
             holders,
+            id_register: needs.id_register,
             temporary: Operand::Scalar(temporary as u8),
             condition: Operand::Scalar(temporary as u8 + 2),
             masks_in_registers,

@@ -15,8 +15,18 @@ pub mod state {
     pub const SCC: u8 = 8;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind {
+            $($(#[$doc])* $name,)*
+        }
+
+        const KINDS: &[Kind] = &[$(Kind::$name),*];
+    };
+}
+
+kinds! {
     /// One instruction, with the operands that it has in the order of their slots.
     Plain,
     /// A scalar instruction whose last source is `exec`.
@@ -40,6 +50,9 @@ pub enum Kind {
     Variables,
     /// The private address of a byte of a function's variables.
     Stack,
+    /// The flat address at which shared memory starts, or private memory.
+    SharedAperture,
+    PrivateAperture,
     /// Reads a function's argument from the stack.
     StackArgument,
     /// Ends the program, with a function's results as sources.
@@ -51,26 +64,6 @@ impl Kind {
         matches!(self, Self::Reduce | Self::InclusiveScan | Self::ExclusiveScan)
     }
 }
-
-const KINDS: [Kind; 14] = {
-    use Kind::*;
-    [
-        Plain,
-        WithExec,
-        Unflushed,
-        Carry,
-        Choose,
-        Decide,
-        Reduce,
-        InclusiveScan,
-        ExclusiveScan,
-        Constants,
-        Variables,
-        Stack,
-        StackArgument,
-        Return,
-    ]
-};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gcn {
@@ -217,8 +210,10 @@ impl FromStr for Gcn {
         }
         let (kind, rest) = text.split_once(':').unwrap_or(("Plain", text));
         let mut parts = rest.split('.');
-        let mut op =
-            Self::new(named(KINDS.into_iter(), kind)?, named(Op::all(), parts.next().unwrap_or_default())?);
+        let mut op = Self::new(
+            named(KINDS.iter().copied(), kind)?,
+            named(Op::all(), parts.next().unwrap_or_default())?,
+        );
         for part in parts {
             let Some((name, value)) = part.split_once('=') else {
                 op.encoding = named(op.op.encodings(), part)?;

@@ -244,6 +244,9 @@ keywords! {
         SubgroupSize = "subgroup_size",
         /// The address of the buffer that `printf` appends to.
         PrintfBuffer = "printf_buffer",
+        /// The high word of a generic address in shared memory. A plain function has it from its caller's machine.
+        SharedTag = "shared_tag",
+        PrivateTag = "private_tag",
     }
 }
 
@@ -255,6 +258,15 @@ impl SystemValue {
     /// How many dimensions the value has.
     pub fn dimensions(self) -> u32 {
         if self <= Self::GlobalOffset { 3 } else { 1 }
+    }
+
+    /// The tag as a kernel has it, if this is one.
+    pub fn own_tag(self) -> Option<u32> {
+        match self {
+            Self::SharedTag => Space::Shared.generic_tag(),
+            Self::PrivateTag => Space::Private.generic_tag(),
+            _ => None,
+        }
     }
 
     pub fn is_divergent(self) -> bool {

@@ -42,6 +42,15 @@ impl<'a> Modifiers<'a> {
         Some(cursor)
     }
 
+    /// Refuses any other word than these.
+    pub fn allow(&self, words: &[&str]) -> Result<()> {
+        let is_known = |token: &&Token| words.contains(&token.text);
+        let unknown = self.start.tokens[self.start.at..self.end].iter().find(|token| !is_known(token));
+        unknown.map_or(Ok(()), |token| {
+            Err(token.error(format!("`{}` is neither a flag nor a type here", token.text)))
+        })
+    }
+
     pub fn number<T: FromStr>(&self, word: &str) -> Result<Option<T>> {
         self.argument(word).map(|mut cursor| cursor.number()).transpose()
     }
@@ -142,26 +151,26 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Steps to the start of the next line that is outside brackets.
-    pub fn skip_line(&mut self) -> Result<()> {
-        while !self.peek().starts_line {
+    /// Steps to the next statement, or to the end of the function.
+    pub fn skip_statement(&mut self) -> Result<()> {
+        while !(self.peek().starts_statement || self.peek().kind == Kind::Label || self.peek().is("}")) {
             self.skip()?;
         }
         Ok(())
     }
 
-    /// What follows the first token on the rest of the line that is `wanted`.
-    pub fn after_on_line(&self, wanted: impl Fn(&Token) -> bool) -> Option<Self> {
+    /// What follows the first token in the rest of the statement that is `wanted`.
+    pub fn after_in_statement(&self, wanted: impl Fn(&Token) -> bool) -> Option<Self> {
         let mut rest = self.tokens[self.at..]
             .iter()
             .enumerate()
-            .take_while(|(at, token)| *at == 0 || !token.starts_line);
+            .take_while(|(at, token)| *at == 0 || !token.starts_statement);
         rest.find(|(_, token)| wanted(token)).map(|(at, _)| self.moved(self.at + at + 1))
     }
 
-    /// The metadata that the rest of the line attaches under `name`.
+    /// The metadata that the rest of the statement attaches under `name`.
     pub fn attachment(&self, name: &str) -> Option<&'a Token<'a>> {
-        self.after_on_line(|token| token.kind == Kind::Metadata && token.text == name)
+        self.after_in_statement(|token| token.kind == Kind::Metadata && token.text == name)
             .map(|cursor| cursor.peek())
     }
 

@@ -29,7 +29,8 @@ pub struct Token<'a> {
     pub text: &'a str,
     pub line: u32,
     pub column: u32,
-    pub starts_line: bool,
+    /// It is the first of a definition, a label or an instruction, unless it stands in brackets.
+    pub starts_statement: bool,
 }
 
 impl Token<'_> {
@@ -65,8 +66,34 @@ impl Token<'_> {
     }
 }
 
+/// The words that start a statement which needs no name.
+const OPENING_WORDS: [&str; 10] =
+    ["define", "declare", "store", "fence", "call", "tail", "br", "switch", "ret", "unreachable"];
+
 fn is_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-$._".contains(&byte)
+}
+
+/// LLVM gives line breaks no meaning. A statement starts where only a new one can, or else on a new line that is no
+/// sequel to the last.
+fn find_statements(tokens: &mut [Token]) {
+    for at in 1..tokens.len() {
+        let (last, token) = (tokens[at - 1], tokens[at]);
+        let opens = match token.kind {
+            Kind::Local | Kind::Global => tokens.get(at + 1).is_some_and(|next| next.is("=")),
+            Kind::Word => OPENING_WORDS.contains(&token.text),
+            _ => false,
+        };
+        let goes_on = match token.kind {
+            Kind::Punctuation => !(token.is("}") || token.is("^")),
+            _ => {
+                last.is(",")
+                    || last.is("=")
+                    || token.is("call") && last.kind == Kind::Word && last.text.ends_with("tail")
+            }
+        };
+        tokens[at].starts_statement = !goes_on && (opens || last.line != token.line);
+    }
 }
 
 /// All the tokens, and then one of [`Kind::End`].
@@ -78,11 +105,11 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>> {
     let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 5);
     let (mut at, mut line, mut line_start) = (0, 1, 0);
     loop {
-        let starts_line = tokens.last().is_none_or(|last| last.line != line);
-        let token =
-            |kind, text| Token { kind, text, line, column: (at - line_start + 1) as u32, starts_line };
+        let column = (at - line_start + 1) as u32;
+        let token = |kind, text| Token { kind, text, line, column, starts_statement: true };
         let Some(&first) = bytes.get(at) else {
-            tokens.push(Token { starts_line: true, ..token(Kind::End, "") });
+            find_statements(&mut tokens);
+            tokens.push(token(Kind::End, ""));
             return Ok(tokens);
         };
         let named = |next: Option<&u8>| next.is_some_and(|&byte| is_name(byte) || byte == b'"');
@@ -93,6 +120,13 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>> {
             }
             b';' | b' ' | b'\t' | b'\r' => {
                 at = if first == b';' { until(at, &|byte| byte == b'\n') } else { at + 1 };
+                continue;
+            }
+            b'/' if let Some(length) = text[at..].strip_prefix("/*").and_then(|rest| rest.find("*/")) => {
+                let comment = &text[at..at + length + "/**/".len()];
+                line += comment.matches('\n').count() as u32;
+                line_start = comment.rfind('\n').map_or(line_start, |last| at + last + 1);
+                at += comment.len();
                 continue;
             }
             b'%' => (Kind::Local, at + 1),

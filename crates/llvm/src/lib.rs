@@ -6,6 +6,7 @@
 
 mod cursor;
 mod error;
+mod flow;
 mod lexer;
 mod metadata;
 mod reader;
@@ -27,6 +28,8 @@ pub struct Options {
     pub verbatim: bool,
     /// OpenCL's `sqrt` of a float is correctly rounded.
     pub exact_division: bool,
+    /// The target has plain functions, so an `amdgcn` module exports its public ones beside its kernels.
+    pub has_functions: bool,
 }
 
 pub struct Reading {
@@ -34,6 +37,8 @@ pub struct Reading {
     pub module: Module,
     /// The kernels or functions that could not be read, by name.
     pub refused: Vec<(String, Error)>,
+    /// The public functions beside the kernels that could not be read. The kernels are whole without them.
+    pub left_out: Vec<(String, Error)>,
     /// Of all the kernels or functions, whether they were asked for or not.
     pub names: Vec<String>,
 }

@@ -23,13 +23,14 @@ impl<'a> Metadata<'a> {
         let Some(mut cursor) = reference.and_then(|reference| self.node(reference)) else {
             return Vec::new();
         };
-        let line = std::iter::from_fn(|| Some(cursor.next()).filter(|token| !token.starts_line));
-        line.filter(|token| matches!(token.kind, Kind::Number | Kind::Text)).collect()
+        let rest = std::iter::from_fn(|| Some(cursor.next()).filter(|token| !token.starts_statement));
+        rest.filter(|token| matches!(token.kind, Kind::Number | Kind::Text)).collect()
     }
 
     fn field(&self, reference: &Token, name: &str) -> Option<&'a Token<'a>> {
-        let value =
-            self.node(reference)?.after_on_line(|token| token.kind == Kind::Label && token.text == name)?;
+        let value = self
+            .node(reference)?
+            .after_in_statement(|token| token.kind == Kind::Label && token.text == name)?;
         Some(value.peek())
     }
 

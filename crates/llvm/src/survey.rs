@@ -17,6 +17,8 @@ pub struct FunctionText<'a> {
     pub is_kernel: bool,
     /// Other modules can call it.
     pub is_visible: bool,
+    /// It stays visible in a linked object.
+    pub is_public: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,7 @@ impl<'a> Survey<'a> {
                     types.dialect = dialect(cursor.take(Kind::Text, "a triple")?)?;
                 }
                 (Kind::Word, "target" | "declare" | "attributes" | "source_filename" | "uselistorder") => {}
+                (Kind::Word, "module") => return Err(first.error("inline assembly is not supported")),
                 (Kind::Word, comdat) if comdat.starts_with('$') => {}
                 (Kind::Punctuation, "^") => {}
                 (Kind::Local | Kind::Global | Kind::Metadata, name) => {
@@ -59,27 +62,31 @@ impl<'a> Survey<'a> {
                 }
                 _ => return Err(start.expected("a definition")),
             }
-            cursor.skip_line()?;
+            cursor.skip_statement()?;
         }
         let points_at_arguments = |token: &Token| match token.kind {
             Kind::Global => matches!(token.text, "llvm.amdgcn.implicitarg.ptr" | "llvm.amdgcn.dispatch.ptr"),
             _ => token.is("byref"),
         };
+        types.has_typed_pointers = tokens.iter().any(|token| token.is("*"));
         types.constants_are_generic = tokens.iter().any(points_at_arguments);
         Ok((survey, types))
     }
 
     fn function(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let header = cursor.at;
-        let (mut is_kernel, mut is_visible) = (false, true);
+        let mut words = Vec::new();
         while !matches!(cursor.peek().kind, Kind::Global | Kind::End) {
-            let token = cursor.peek();
-            is_kernel |= token.is("amdgpu_kernel") || token.is("spir_kernel");
-            is_visible &=
-                !["internal", "private", "available_externally"].iter().any(|linkage| token.is(linkage));
+            words.push(cursor.peek());
             cursor.skip()?;
         }
+        let says = |any: &[&str]| words.iter().any(|token| any.iter().any(|word| token.is(word)));
+        let is_kernel = says(&["amdgpu_kernel", "spir_kernel"]);
+        let is_visible = !says(&["internal", "private", "available_externally"]);
         let name = cursor.take(Kind::Global, "the function's name")?;
+        // Since clang 21, each OpenCL kernel's body is also a function, for other kernels to call.
+        let is_kernel_body = name.text.starts_with("__clang_ocl_kern_imp_");
+        let is_public = is_visible && !is_kernel_body && !says(&["hidden", "linkonce", "linkonce_odr"]);
         while !cursor.peek().is("{") && cursor.peek().kind != Kind::End {
             cursor.skip()?;
         }
@@ -88,7 +95,7 @@ impl<'a> Survey<'a> {
         if self.function_names.insert(name.text, self.functions.len()).is_some() {
             return Err(name.error(format!("`{}` is defined twice", name.text)));
         }
-        self.functions.push(FunctionText { name, header, body, is_kernel, is_visible });
+        self.functions.push(FunctionText { name, header, body, is_kernel, is_visible, is_public });
         cursor.skip()
     }
 }

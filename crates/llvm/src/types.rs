@@ -10,6 +10,7 @@ use crate::lexer::{Kind, Token};
 /// The most scalars in a value, and bytes in a type.
 const MAX_LEAVES: u64 = 4096;
 pub const LIMB_BITS: u32 = 32;
+const MAX_INTEGER_BITS: u32 = 2048;
 pub const MAX_BYTES: u64 = 1 << 28;
 
 /// The target that a module was written for, which gives the address spaces their meaning.
@@ -47,8 +48,10 @@ pub enum Shape {
     Void,
     Metadata,
     Scalar(Scalar),
-    /// An integer of this many limbs. A vector of them is an array.
+    /// An integer of this many bits, over 64. Its members are its limbs.
     Wide(u32),
+    /// A vector of wide integers, which are its members.
+    Wides(u32, Ty),
     Vector(u32, Scalar),
     Array(u32, Ty),
     Struct {
@@ -81,6 +84,8 @@ pub struct Types<'a> {
     pub dialect: Dialect,
     /// Constant pointers may point at arguments, which are copied into private memory.
     pub constants_are_generic: bool,
+    /// Pointers are written with what they point at, as clang 16 does for `spirv64`.
+    pub has_typed_pointers: bool,
     /// Where each named type is defined.
     pub definitions: FxHashMap<&'a str, usize>,
     named: FxHashMap<&'a str, Ty>,
@@ -102,8 +107,25 @@ fn float_format(word: &str) -> Option<Format> {
     formats.into_iter().find(|(name, _)| *name == word).map(|(_, format)| format)
 }
 
+/// The byte types, such as `b32`, are integers to us.
 fn integer_width(word: &str) -> Option<u32> {
-    word.strip_prefix('i')?.parse().ok()
+    word.strip_prefix(['i', 'b'])?.parse().ok()
+}
+
+/// Steps over a typed pointer, if one follows, and gives its address space. What it points at does not matter.
+fn typed_pointer(cursor: &mut Cursor) -> Result<Option<u32>> {
+    let (mut after, mut open, mut space) = (*cursor, 0, None);
+    while after.peek().kind != Kind::End && (open > 0 || after.at == cursor.at) {
+        open += i32::from(after.peek().is("<")) - i32::from(after.peek().is(">"));
+        after.skip()?;
+    }
+    loop {
+        let number = after.modifiers(|word| word != "addrspace")?.number("addrspace")?;
+        if !after.eat("*") {
+            return Ok(space);
+        }
+        (*cursor, space) = (after, Some(number.unwrap_or(0)));
+    }
 }
 
 pub fn starts_type(word: &str) -> bool {
@@ -115,7 +137,15 @@ pub fn starts_type(word: &str) -> bool {
 impl<'a> Types<'a> {
     pub fn new(dialect: Dialect) -> Self {
         let (definitions, named, interned) = Default::default();
-        Self { dialect, constants_are_generic: false, definitions, named, infos: Vec::new(), interned }
+        Self {
+            dialect,
+            constants_are_generic: false,
+            has_typed_pointers: false,
+            definitions,
+            named,
+            infos: Vec::new(),
+            interned,
+        }
     }
 
     /// A type with the modifiers before it.
@@ -124,12 +154,15 @@ impl<'a> Types<'a> {
     }
 
     pub fn parse(&mut self, cursor: &mut Cursor<'a>) -> Result<Ty> {
+        let token = cursor.peek();
+        if self.has_typed_pointers
+            && let Some(number) = typed_pointer(cursor)?
+        {
+            return Ok(self.scalar(self.pointer(number, token)?));
+        }
         cursor.enter()?;
         let ty = self.parse_inside(cursor)?;
         cursor.leave();
-        if cursor.peek().is("*") {
-            return Err(cursor.peek().error("typed pointers are not supported: use LLVM 15 or later"));
-        }
         Ok(ty)
     }
 
@@ -157,12 +190,11 @@ impl<'a> Types<'a> {
             (Kind::Word, word) if let Some(bits @ 1..=64) = integer_width(word) => {
                 Shape::Scalar(Scalar::Int(bits))
             }
-            (Kind::Word, word)
-                if let Some(bits @ 96..=2048) = integer_width(word)
-                    && bits.is_multiple_of(LIMB_BITS) =>
-            {
-                self.scalar(Scalar::Int(LIMB_BITS));
-                Shape::Wide(bits / LIMB_BITS)
+            (Kind::Word, word) if let Some(bits @ 65..=MAX_INTEGER_BITS) = integer_width(word) => {
+                for limb in [LIMB_BITS, (bits - 1) % LIMB_BITS + 1] {
+                    self.scalar(Scalar::Int(limb));
+                }
+                Shape::Wide(bits)
             }
             (Kind::Word, word) if starts_type(word) => {
                 return Err(token.error(format!("the type `{word}` is not supported")));
@@ -180,9 +212,7 @@ impl<'a> Types<'a> {
                 cursor.expect(if open == "[" { "]" } else { ">" })?;
                 match self[element].shape {
                     _ if open == "[" => Shape::Array(count, element),
-                    Shape::Wide(limbs) if count > 0 && limbs.is_power_of_two() => {
-                        Shape::Array(count, element)
-                    }
+                    Shape::Wide(_) if count > 0 => Shape::Wides(count, element),
                     Shape::Scalar(scalar) if count > 0 => Shape::Vector(count, scalar),
                     _ => return Err(token.error("a vector holds one or more scalars")),
                 }
@@ -250,10 +280,9 @@ impl<'a> Types<'a> {
             Shape::Void | Shape::Metadata => (0, 1, 0, 0),
             Shape::Scalar(scalar) => packed_bits(1, scalar),
             Shape::Vector(count, scalar) => packed_bits(count, scalar),
-            Shape::Wide(limbs) => {
-                (u64::from(limbs * LIMB_BITS / 8).next_multiple_of(16), 16, limbs.into(), 1)
-            }
-            Shape::Array(count, element) => {
+            // No target's layout names a wider integer than `i64`, so they all have its alignment.
+            Shape::Wide(bits) => (8 * u64::from(bits.div_ceil(64)), 8, bits.div_ceil(LIMB_BITS).into(), 1),
+            Shape::Array(count, element) | Shape::Wides(count, element) => {
                 let (count, element) = (u64::from(count), &self[element]);
                 (
                     count * u64::from(element.size),
@@ -290,8 +319,28 @@ impl<'a> Types<'a> {
     /// A scalar, or a vector of as many as `model` has.
     pub fn shaped_like(&mut self, model: Ty, scalar: Scalar) -> Ty {
         match self[model].shape {
-            Shape::Vector(count, _) => self.intern(Shape::Vector(count, scalar)).expect("a value is small"),
+            Shape::Vector(count, _) | Shape::Wides(count, _) => {
+                self.intern(Shape::Vector(count, scalar)).expect("a value is small")
+            }
             _ => self.scalar(scalar),
+        }
+    }
+
+    /// A vector of `count` of the elements that `vector` has, if it is one.
+    pub fn resized(&mut self, vector: Ty, count: u32) -> Option<Ty> {
+        self.intern(match self[vector].shape {
+            Shape::Vector(_, scalar) => Shape::Vector(count, scalar),
+            Shape::Wides(_, element) => Shape::Wides(count, element),
+            _ => return None,
+        })
+    }
+
+    /// The number of a vector's elements, and their type.
+    pub fn vector(&mut self, ty: Ty) -> Option<(u32, Ty)> {
+        match self[ty].shape {
+            Shape::Vector(count, scalar) => Some((count, self.scalar(scalar))),
+            Shape::Wides(count, element) => Some((count, element)),
+            _ => None,
         }
     }
 
@@ -310,13 +359,13 @@ impl<'a> Types<'a> {
     /// The fields of a struct, or the elements of an array.
     pub fn member(&self, ty: Ty, index: u32) -> Option<Member> {
         match &self[ty].shape {
-            &Shape::Array(count, ty) if index < count => Some(Member {
+            &(Shape::Array(count, ty) | Shape::Wides(count, ty)) if index < count => Some(Member {
                 ty,
                 offset: index * self[ty].size,
                 first_leaf: index as usize * self[ty].leaves as usize,
             }),
-            &Shape::Wide(limbs) if index < limbs => Some(Member {
-                ty: self.interned[&Shape::Scalar(Scalar::Int(LIMB_BITS))],
+            &Shape::Wide(bits) if index < bits.div_ceil(LIMB_BITS) => Some(Member {
+                ty: self.interned[&Shape::Scalar(Scalar::Int(LIMB_BITS.min(bits - index * LIMB_BITS)))],
                 offset: index * LIMB_BITS / 8,
                 first_leaf: index as usize,
             }),

@@ -44,8 +44,8 @@ fn translate(source: &Source, options: &Options) -> Result<Program> {
     let mut packed = machine.compile(read.module, options, &mut failures)?;
     packed.kernels.iter_mut().for_each(|kernel| kernel.compile_time += reading_share);
     Ok(Program {
+        warnings: read.warnings + &failures.warnings,
         refused: failures.into_iter().map(|error| error.in_file(&source.name)).collect(),
-        warnings: read.warnings,
         included: read.included,
         ..Program::new(&source.name, packed)
     })

@@ -105,6 +105,8 @@ pub fn system_kind(value: SystemValue) -> Option<PayloadKind> {
         | SystemValue::GroupId
         | SystemValue::Lane
         | SystemValue::SubgroupId
+        | SystemValue::SharedTag
+        | SystemValue::PrivateTag
         | SystemValue::SubgroupSize => return None,
     })
 }

@@ -1,4 +1,5 @@
 ; A switch that enters a cycle at three places, phis that swap, a table behind a pointer, and OpenCL's builtins.
+; Not for llc: it has no SPIR kernels.
 ;
 ; run: --global 4 --local 4 --arg out:i32:4 --arg i16:-2
 ; expect: 1237 3129 2318 1237

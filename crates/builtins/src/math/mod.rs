@@ -23,6 +23,7 @@ mod series;
 mod special;
 mod table;
 
+pub use coefficients::TWO_OVER_PI;
 pub use library::{Library, Precision};
 pub use operand::OperandError;
 pub use table::Builtin;

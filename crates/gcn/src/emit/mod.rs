@@ -13,13 +13,14 @@ use treepie_gcn_isa::Op::{self, *};
 use treepie_gcn_isa::check::RegisterSet;
 use treepie_gcn_isa::object::{RelocationKind, Setting};
 use treepie_gcn_isa::{
-    Encoding, Field, Flags, Format, HardwareBits, Instruction, Kernel, Operand, Slot, Type, WAVE, register,
+    Encoding, Field, Flags, Format, HardwareBits, Instruction, Kernel, Operand, Slot, Status, Type, WAVE,
+    register,
 };
 use treepie_ir::{Location, Space};
 
 use crate::Gcn;
 use crate::container::{KEEP_DENORMALS, scratch_offset_register};
-use crate::frame::Frame;
+use crate::frame::{ARGUMENT_REGISTERS, Frame};
 use crate::op::Kind;
 pub use code::{Code, Line, Link};
 pub use joins::Joins;
@@ -96,6 +97,13 @@ impl Emitter<'_> {
             self.push(s_addc_u32, &[high], &[high, Operand::Integer(0)]);
         }
         self.transfer_saved(store_dword);
+        if let Some(home) = self.frame.id_register.filter(|&home| home != ARGUMENT_REGISTERS) {
+            self.push(
+                v_mov_b32,
+                &[Operand::Vector(home as u8)],
+                &[Operand::Vector(ARGUMENT_REGISTERS as u8)],
+            );
+        }
     }
 
     fn block(&mut self, block: usize) -> Vec<Line> {
@@ -192,6 +200,8 @@ impl Emitter<'_> {
                 );
                 offset.into_iter().for_each(|offset| self.push(s_add_u32, &[result], &[result, offset]));
             }
+            Kind::SharedAperture => self.push(s_mov_b64, &[result], &[Operand::Status(Status::SharedBase)]),
+            Kind::PrivateAperture => self.push(s_mov_b64, &[result], &[Operand::Status(Status::PrivateBase)]),
             Kind::StackArgument => self.frame_access(load_dword, result, op.immediate as u32),
             Kind::Return if self.frame.is_kernel => self.push(s_endpgm, &[], &[]),
             Kind::Return => {

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use treepie_codegen::{Constraint, File, Inst, Op as Shared, Operand, Value as Register};
 use treepie_gcn_isa::Op::*;
 use treepie_gcn_isa::object::{Hidden, Setting};
-use treepie_gcn_isa::{GFX900, Kernel, Type, WAVE};
+use treepie_gcn_isa::{GFX900, Type, WAVE};
 use treepie_ir::{Attr, Location, Op, Space, SystemValue, Value};
 
 use super::operands::alignment;
@@ -14,7 +14,9 @@ use super::widths::Width;
 use super::{Made, Selector, Word, Words, ZERO};
 use crate::Gcn;
 use crate::container::ARGUMENT_CHUNK_BYTES;
-use crate::frame::{FIRST_SCALAR, variable_offsets};
+use crate::frame::{
+    FIRST_SCALAR, GROUP_ID_REGISTERS, HIDDEN_POINTER_REGISTER, SCALAR_ARGUMENTS, variable_offsets,
+};
 use crate::op::Kind;
 
 /// What the first block must define before anything else.
@@ -35,9 +37,11 @@ impl Selector<'_> {
         self.words_of(operand)
     }
 
-    fn initial(&mut self, kernel: &Kernel, value: Setting, len: usize) -> Words {
-        let register =
-            kernel.descriptor.register_of(value).expect("the descriptor asks for what the kernel uses");
+    /// What a kernel's descriptor asks for, and a plain function finds in a fixed register.
+    fn initial(&mut self, value: Setting, in_function: u32, len: usize) -> Words {
+        let register = self.kernel.map_or(in_function, |kernel| {
+            kernel.descriptor.register_of(value).expect("the descriptor asks for what the kernel uses")
+        });
         self.preload(File::Uniform, register - FIRST_SCALAR, len)
     }
 
@@ -61,12 +65,13 @@ impl Selector<'_> {
         (offset..offset + size).step_by(4).map(word).collect()
     }
 
-    fn hidden(&mut self, kernel: &Kernel, kind: Hidden) -> Words {
-        let argument = kernel
-            .hidden
-            .iter()
-            .find(|argument| argument.kind == kind)
-            .expect("the metadata lists what the kernel uses");
+    fn hidden(&mut self, kind: Hidden) -> Words {
+        // A plain function's argument block is the hidden arguments alone.
+        let argument = match self.kernel {
+            Some(kernel) => kernel.hidden.iter().find(|argument| argument.kind == kind).cloned(),
+            None => Hidden::known().map(|(_, argument)| argument).find(|argument| argument.kind == kind),
+        };
+        let argument = argument.expect("the metadata lists what the kernel uses");
         if argument.size >= 4 {
             return self.argument(argument.offset, argument.size);
         }
@@ -75,24 +80,28 @@ impl Selector<'_> {
         smallvec![self.narrowed(value, Width::unsigned(GFX900.max_group_items.ilog2() + 1))]
     }
 
-    fn group_id(&mut self, kernel: &Kernel, axis: usize) -> Word {
-        self.initial(kernel, Setting::SYSTEM[axis], 1)[0]
+    fn group_id(&mut self, axis: usize) -> Word {
+        self.initial(Setting::SYSTEM[axis], GROUP_ID_REGISTERS + axis as u32, 1)[0]
     }
 
-    fn local_id(&mut self, kernel: &Kernel, axis: usize) -> Word {
+    fn local_id(&mut self, axis: usize) -> Word {
+        let Some(kernel) = self.kernel else {
+            let bits = GFX900.max_group_items.ilog2();
+            let ids = self.preload(File::Lane, self.id_register.expect("the function asks for an id"), 1)[0];
+            return self.field(ids, axis as u32 * bits, bits, false);
+        };
         let size = kernel.signature.required_local_size.map_or(GFX900.max_group_items, |size| size[axis]);
         let id = self.preload(File::Lane, axis as u32, 1)[0];
         self.narrowed(id, Width::unsigned(size.next_power_of_two().ilog2().max(1)))
     }
 
     /// The number of whole groups, their size, and the size of the partial one.
-    fn sizes(&mut self, kernel: &Kernel, axis: usize) -> [Word; 3] {
-        [Hidden::BlockCount, Hidden::GroupSize, Hidden::Remainder]
-            .map(|kind| self.hidden(kernel, kind(axis))[0])
+    fn sizes(&mut self, axis: usize) -> [Word; 3] {
+        [Hidden::BlockCount, Hidden::GroupSize, Hidden::Remainder].map(|kind| self.hidden(kind(axis))[0])
     }
 
-    fn local_size(&mut self, kernel: &Kernel, axis: usize) -> Word {
-        let ([whole, size, remainder], id) = (self.sizes(kernel, axis), self.group_id(kernel, axis));
+    fn local_size(&mut self, axis: usize) -> Word {
+        let ([whole, size, remainder], id) = (self.sizes(axis), self.group_id(axis));
         let (sources, result) = (
             self.scalar_sources(&[id, whole, size, remainder].map(Into::into), &[Type::B32; 4]),
             self.add(File::Uniform, 1),
@@ -102,39 +111,41 @@ impl Selector<'_> {
     }
 
     fn system(&mut self, value: SystemValue, axis: usize) -> Option<Word> {
-        Some(match (value, self.kernel) {
-            (SystemValue::SubgroupSize, _) => Word::Immediate(WAVE as u32),
-            (SystemValue::Lane, _) => {
+        Some(match value {
+            SystemValue::SubgroupSize => Word::Immediate(WAVE as u32),
+            SystemValue::Lane => {
                 let below = self.vector_word(v_mbcnt_lo_u32_b32, &[Word::Immediate(u32::MAX), ZERO]);
                 let lane = self.vector_word(v_mbcnt_hi_u32_b32, &[Word::Immediate(u32::MAX), below]);
                 self.narrowed(lane, Width::unsigned(WAVE.ilog2()))
             }
-            (SystemValue::LocalId, Some(kernel)) => self.local_id(kernel, axis),
-            (SystemValue::GroupId, Some(kernel)) => self.group_id(kernel, axis),
-            (SystemValue::LocalSize, Some(kernel)) => self.local_size(kernel, axis),
-            (SystemValue::EnqueuedLocalSize, Some(kernel)) => self.hidden(kernel, Hidden::GroupSize(axis))[0],
-            (SystemValue::GlobalOffset, Some(kernel)) => self.hidden(kernel, Hidden::GlobalOffset(axis))[0],
-            (SystemValue::Dimensions, Some(kernel)) => self.hidden(kernel, Hidden::Dimensions)[0],
-            (SystemValue::GroupCount, Some(kernel)) => {
-                let [whole, _, remainder] = self.sizes(kernel, axis);
+            SystemValue::LocalId => self.local_id(axis),
+            SystemValue::GroupId => self.group_id(axis),
+            SystemValue::LocalSize => self.local_size(axis),
+            SystemValue::EnqueuedLocalSize => self.hidden(Hidden::GroupSize(axis))[0],
+            SystemValue::GlobalOffset => self.hidden(Hidden::GlobalOffset(axis))[0],
+            SystemValue::Dimensions => self.hidden(Hidden::Dimensions)[0],
+            SystemValue::GroupCount => {
+                let [whole, _, remainder] = self.sizes(axis);
                 let partial = self.binary_immediate(Op::Umin, remainder, 1);
                 self.binary(Op::Iadd, whole, partial)
             }
-            (SystemValue::GlobalSize, Some(kernel)) => {
-                let [whole, size, remainder] = self.sizes(kernel, axis);
+            SystemValue::GlobalSize => {
+                let [whole, size, remainder] = self.sizes(axis);
                 let items = self.binary(Op::Imul, whole, size);
                 self.binary(Op::Iadd, items, remainder)
             }
-            (SystemValue::SubgroupId, Some(kernel)) => {
-                let mut item = self.local_id(kernel, 2);
+            SystemValue::SubgroupId => {
+                let mut item = self.local_id(2);
                 for axis in [1, 0] {
-                    let (size, id) = (self.local_size(kernel, axis), self.local_id(kernel, axis));
+                    let (size, id) = (self.local_size(axis), self.local_id(axis));
                     item = self.vector_word(v_mad_u32_u24, &[item, size, id]);
                 }
                 let item = Word::Register(self.in_file(item, File::Uniform));
                 self.binary_immediate(Op::Ushr, item, WAVE.ilog2())
             }
-            _ => return None,
+            SystemValue::SharedTag => self.address(Kind::SharedAperture, 0, 2)[1],
+            SystemValue::PrivateTag => self.address(Kind::PrivateAperture, 0, 2)[1],
+            SystemValue::PrintfBuffer => return None,
         })
     }
 
@@ -147,10 +158,15 @@ impl Selector<'_> {
 
     pub(super) fn launch_value(&mut self, inst: Value) -> Option<Words> {
         Some(match self.function.attr(inst) {
+            Attr::Argument { index, offset: 0 } if self.kernel.is_none() && self.bits(inst) <= 32 => {
+                self.preload(File::Uniform, SCALAR_ARGUMENTS.clone().nth(index as usize)? - FIRST_SCALAR, 1)
+            }
             Attr::Argument { index, offset } => {
                 self.argument(self.kernel?.offsets[index as usize] + offset, self.function.ty(inst).bytes())
             }
-            Attr::System(SystemValue::PrintfBuffer, _) => self.hidden(self.kernel?, Hidden::PrintfBuffer),
+            Attr::System(SystemValue::PrintfBuffer, _) if self.kernel.is_some() => {
+                self.hidden(Hidden::PrintfBuffer)
+            }
             Attr::System(value, axis) => smallvec![self.system(value, axis as usize)?],
             Attr::Variable(variable) => {
                 self.address(Kind::Stack, variable_offsets(self.function).0[variable.index()], 1)
@@ -168,8 +184,9 @@ impl Selector<'_> {
     pub(super) fn write_entry(&mut self) {
         const CHUNK: u32 = ARGUMENT_CHUNK_BYTES / 4;
         let (mut arguments, mut loads) = (std::mem::take(&mut self.entry.arguments), Vec::new());
-        while let (Some(kernel), Some((&first, _))) = (self.kernel, arguments.first_key_value()) {
-            let end_of_block = kernel.descriptor.get(Setting::ArgumentBytes) / 4;
+        let end_of_block =
+            self.kernel.map_or(Hidden::BYTES, |kernel| kernel.descriptor.get(Setting::ArgumentBytes)) / 4;
+        while let Some((&first, _)) = arguments.first_key_value() {
             // A pointer starts at an even word, and must land in an even register.
             let used = |start: u32, len: u32| arguments.range(start..start + len).count() as u32;
             let worthwhile = |&(len, _): &(u32, _)| {
@@ -184,7 +201,7 @@ impl Selector<'_> {
                 .map(|index| arguments.remove(&index).unwrap_or_else(|| values.add(File::Uniform)))
                 .collect();
             let result = values.vector(&parts).aligned(alignment(File::Uniform, parts.len()));
-            let pointer = self.initial(kernel, Setting::Arguments, 2);
+            let pointer = self.initial(Setting::Arguments, HIDDEN_POINTER_REGISTER, 2);
             let (op, pointer) =
                 (Gcn::from(op).with_immediate(4 * start as i32), self.registers(&pointer, File::Uniform));
             loads.push(Inst::new(Shared::Machine(op), &[result], &[pointer], Location::default()));

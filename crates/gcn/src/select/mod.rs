@@ -29,7 +29,7 @@ use treepie_ir::{self as ir, Function, Location, Module, Segments};
 use treepie_opt::Divergence;
 
 use crate::op::Kind;
-use crate::{Error, Gcn};
+use crate::{Error, Gcn, frame};
 use operands::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +85,7 @@ pub fn select(
         parts: FxHashMap::default(),
         carriers: FxHashMap::default(),
         entry: launch::Entry::default(),
+        id_register: kernel.map_or_else(|| frame::id_register(function), |_| None),
         returns: Vec::new(),
         first_in_block: None,
         location: Location::default(),
@@ -95,9 +96,11 @@ pub fn select(
     if let Some(inst) = walk.unselected {
         let (name, ty) = (function[inst].op.name(), function[inst].ty);
         return Err(match function[inst].op {
-            ir::Op::System | ir::Op::Argument if kernel.is_none() => {
-                Error::Unsupported("only a kernel can ask about its launch".into())
-            }
+            ir::Op::System if kernel.is_none() => Error::Unsupported("only a kernel can use `printf`".into()),
+            ir::Op::Argument if kernel.is_none() => Error::Unsupported(format!(
+                "a function takes at most {} words in scalar registers",
+                frame::SCALAR_ARGUMENTS.len()
+            )),
             _ => Error::Bug(format!("lowering left `{name}` with a {ty} result, which gfx900 does not have")),
         });
     }
@@ -138,6 +141,7 @@ struct Selector<'a> {
     /// The 0 or 1 in which each divergent boolean phi arrived.
     carriers: FxHashMap<ir::Value, Word>,
     entry: launch::Entry,
+    id_register: Option<u32>,
     /// Each block that returns, with its results.
     returns: Vec<(usize, Vec<Word>)>,
     first_in_block: Option<ir::Value>,

@@ -279,6 +279,7 @@ impl Context<'_> {
             SystemValue::SubgroupId => subgroup.into(),
             SystemValue::SubgroupSize => self.subgroup_size.into(),
             SystemValue::PrintfBuffer => self.printf_buffer,
+            SystemValue::SharedTag | SystemValue::PrivateTag => value.own_tag().unwrap_or(0).into(),
         };
         bits & mask(value.ty().bits())
     }

@@ -25,6 +25,14 @@ const INTEGER_OPERATORS: [(&str, Op, bool); 13] = [
     ("xor", Op::Xor, false),
 ];
 
+const WRAP_FLAGS: [&str; 4] = ["nsw", "nuw", "exact", "disjoint"];
+const FAST_MATH_FLAGS: [&str; 8] = ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
+
+/// A float in a format that has arithmetic: `bfloat` is widened.
+pub(super) fn widened(b: &mut Builder, format: Format, x: Value) -> Value {
+    if format == Format::BF16 { b.convert(Conversion::new(format.into(), Format::F32.into()), x) } else { x }
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn arithmetic(&mut self, opcode: &str) -> Result<Typed> {
         let is_integer = INTEGER_OPERATORS.iter().any(|(name, ..)| *name == opcode);
@@ -34,6 +42,9 @@ impl<'a> Reader<'a> {
             return self.fail(format!("the instruction `{opcode}` is not supported"));
         }
         let (modifiers, a) = self.flagged()?;
+        if !opcode.ends_with("cmp") {
+            modifiers.allow(if is_integer { &WRAP_FLAGS } else { &FAST_MATH_FLAGS })?;
+        }
         self.set_float_flags(modifiers);
         if opcode == "fneg" {
             self.format(a.ty)?;
@@ -63,7 +74,7 @@ impl<'a> Reader<'a> {
         };
         self.ensure(a.ty == b.ty, "the operands differ in type")?;
         if self.is_wide(a.ty) {
-            return self.wide_binary(op, a, b);
+            return Ok(self.wide_binary(op, signed, a, b));
         }
         let width = self.int_width(a.ty)?;
         // An `or` of disjoint bits is how LLVM writes many an address's sum.
@@ -89,11 +100,8 @@ impl<'a> Reader<'a> {
         Ok(Typed { ty: a.ty, parts })
     }
 
-    fn integer_comparison(&mut self, predicate: &str, a: &Typed, b: &Typed) -> Result<Parts> {
-        let width = match self.types.element(a.ty) {
-            Some(pointer @ Scalar::Pointer(..)) => pointer.ir().bits(),
-            _ => self.int_width(a.ty)?,
-        };
+    pub(super) fn integer_comparison(&mut self, predicate: &str, a: &Typed, b: &Typed) -> Result<Parts> {
+        self.ensure(a.ty == b.ty, "the operands differ in type")?;
         let (op, swapped) = match predicate {
             "eq" => (Op::Ieq, false),
             "ne" => (Op::Ine, false),
@@ -103,7 +111,13 @@ impl<'a> Reader<'a> {
             "uge" | "ule" => (Op::Uge, predicate == "ule"),
             _ => return self.fail(format!("`{predicate}` is not a predicate of `icmp`")),
         };
-        self.each(if swapped { [&b.parts, &a.parts] } else { [&a.parts, &b.parts] }, |b, operands| {
+        let [a, b] = if swapped { [b, a] } else { [a, b] };
+        let width = match self.types.element(a.ty) {
+            Some(pointer @ Scalar::Pointer(..)) => pointer.ir().bits(),
+            _ if self.is_wide(a.ty) => return Ok(self.wide_comparison(op, a, b)),
+            _ => self.int_width(a.ty)?,
+        };
+        self.each([&a.parts, &b.parts], |b, operands| {
             let operands =
                 operands.map(|operand| bits::extended(b, operand, width, predicate.starts_with('s')));
             b.alu(op, &operands)
@@ -175,15 +189,14 @@ impl<'a> Reader<'a> {
     /// A division or square root is correctly rounded unless a flag or `!fpmath` allows less.
     pub(super) fn set_division_flags(&mut self, modifiers: Modifiers) {
         let is_relaxed = ["fast", "afn", "arcp"].iter().any(|word| modifiers.has(word))
-            || !self.cursor.peek().starts_line && self.cursor.attachment("fpmath").is_some();
+            || !self.cursor.peek().starts_statement && self.cursor.attachment("fpmath").is_some();
         self.b.float_flags.set(Flags::EXACT, !is_relaxed);
     }
 
-    /// A float's parts in a format that has arithmetic: `bfloat` is widened.
+    /// A float's parts, [`widened`].
     pub(super) fn reals(&mut self, value: &Typed) -> Result<Parts> {
         let format = self.format(value.ty)?;
-        let widen = Conversion::new(format.into(), Format::F32.into());
-        self.each([&value.parts], |b, [x]| if format == Format::BF16 { b.convert(widen, x) } else { x })
+        self.each([&value.parts], |b, [x]| widened(b, format, x))
     }
 
     /// Undoes [`Self::reals`].

@@ -2,11 +2,14 @@
 
 use smallvec::smallvec;
 use treepie_ir::{
-    Access, AtomicOp, Attr, Builder, Fence, MemoryScope, Op, Order, Space, SpaceSet, Type, Value,
+    Access, AtomicOp, Attr, Builder, Conversion, Fence, Format, MemoryScope, Op, Order, Space, SpaceSet,
+    Type, Value,
 };
 
+use super::arithmetic::widened;
+use super::intrinsic::extreme_or_nan;
 use super::memory::Place;
-use super::{Reader, Typed};
+use super::{Parts, Reader, Typed, bits};
 use crate::cursor::Modifiers;
 use crate::error::Result;
 use crate::lexer::Kind;
@@ -107,6 +110,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read_modify_write(&mut self) -> Result<Typed> {
         let ((modifiers, pointer), value) = (self.flagged()?, self.and_typed()?);
         let ordering = self.ordering()?;
+        self.set_float_flags(modifiers);
         self.update(modifiers.words().next_back().unwrap_or_default(), &pointer, &value, ordering)
     }
 
@@ -118,13 +122,12 @@ impl<'a> Reader<'a> {
         value: &Typed,
         ordering: (Order, MemoryScope),
     ) -> Result<Typed> {
-        let ((address, access), operand) = self.atomic_place(pointer, value, ordering)?;
-        if name.starts_with('f') {
-            self.ensure(
-                self.format(value.ty)? != treepie_ir::Format::BF16,
-                "atomics on `bfloat` are not supported",
-            )?;
+        if name.starts_with('f')
+            && (self.format(value.ty)? == Format::BF16 || value.parts.len() > 1 || name.ends_with("imum"))
+        {
+            return self.update_floats(name, pointer, value, ordering);
         }
+        let ((address, access), operand) = self.atomic_place(pointer, value, ordering)?;
         let b = &mut self.b;
         let at = b.address(address);
         let (op, operand) = match name {
@@ -138,19 +141,52 @@ impl<'a> Reader<'a> {
                 let Some(next) = computed_update(name) else {
                     return self.fail(format!("the atomic `{name}` is not supported"));
                 };
-                let first = b.load(b.ty(operand), at, Access { order: Order::Relaxed, ..access });
-                let (label, expected) = b.begin_loop(&[first]);
-                let new = next(b, expected[0], operand);
-                let found = b.compare_swap(at, expected[0], new, access);
-                let stored = b.ieq(found, expected[0]);
-                b.break_if(stored, label, &[found]);
-                b.continue_loop(&[found]);
-                let old = b.end()[0];
+                let old = retry(b, (address, access), b.ty(operand), |b, old| next(b, old, operand));
                 return Ok(self.atomic_result(value.ty, old));
             }
         };
         let old = b.atomic(op, at, operand, access);
         Ok(self.atomic_result(value.ty, old))
+    }
+
+    /// The updates of floats that the IR has no atomic for, which swap all the elements as one number.
+    fn update_floats(
+        &mut self,
+        name: &str,
+        pointer: &Typed,
+        value: &Typed,
+        ordering: (Order, MemoryScope),
+    ) -> Result<Typed> {
+        let combine: fn(&mut Builder, Value, Value) -> Value = match name {
+            "fadd" => Builder::fadd,
+            "fsub" => Builder::fsub,
+            "fmin" => Builder::fmin,
+            "fmax" => Builder::fmax,
+            "fminimum" => |b, x, y| extreme_or_nan(b, Op::Fmin, &[x, y]),
+            "fmaximum" => |b, x, y| extreme_or_nan(b, Op::Fmax, &[x, y]),
+            _ => return self.fail(format!("the atomic `{name}` is not supported")),
+        };
+        let (format, count) = (self.format(value.ty)?, value.parts.len() as u32);
+        let (width, total) = (format.bits(), format.bits() * count);
+        self.ensure(total <= 64, "an atomic works on 8, 16, 32 or 64 bits")?;
+        let whole = bits::regrouped(&mut self.b, &value.parts, width, total, 1)[0];
+        let whole = self.scalar_value(Scalar::Int(total), whole);
+        let ((place, _), operands) = (self.atomic_place(pointer, &whole, ordering)?, self.reals(value)?);
+        let old = retry(&mut self.b, place, Type::scalar(total), |b, old| {
+            let elements = bits::regrouped(b, &[old], total, width, count);
+            let update = |(&old, &operand)| {
+                let old = widened(b, format, old);
+                let new = combine(b, old, operand);
+                if format == Format::BF16 {
+                    b.convert(Conversion::new(Format::F32.into(), format.into()), new)
+                } else {
+                    new
+                }
+            };
+            let updated: Parts = elements.iter().zip(&operands).map(update).collect();
+            bits::regrouped(b, &updated, width, total, 1)[0]
+        });
+        Ok(Typed { ty: value.ty, parts: bits::regrouped(&mut self.b, &[old], total, width, count) })
     }
 
     pub(super) fn compare_exchange(&mut self) -> Result<Typed> {
@@ -177,6 +213,24 @@ impl<'a> Reader<'a> {
         let old = self.b.compare_swap(at, expected, value, access);
         Ok((self.atomic_result(new.ty, old), self.b.ieq(old, expected)))
     }
+}
+
+/// Swaps in what `next` makes of the old value, until no other work-item has come between. Gives the old value.
+fn retry(
+    b: &mut Builder,
+    (address, access): Place,
+    ty: Type,
+    next: impl FnOnce(&mut Builder, Value) -> Value,
+) -> Value {
+    let at = b.address(address);
+    let first = b.load(ty, at, Access { order: Order::Relaxed, ..access });
+    let (label, expected) = b.begin_loop(&[first]);
+    let new = next(b, expected[0]);
+    let found = b.compare_swap(at, expected[0], new, access);
+    let stored = b.ieq(found, expected[0]);
+    b.break_if(stored, label, &[found]);
+    b.continue_loop(&[found]);
+    b.end()[0]
 }
 
 /// The new value from the old one and the operand, for the updates that the IR has no atomic for.

@@ -19,7 +19,7 @@ pub(super) struct Call<'a> {
     pub arguments: Vec<Typed>,
     /// The attributes of each of those.
     pub attributes: Vec<Modifiers<'a>>,
-    /// The metadata arguments that are strings.
+    /// The metadata arguments that are strings, or lists that start with one.
     pub strings: Vec<&'a Token<'a>>,
 }
 
@@ -68,10 +68,13 @@ impl<'a> Reader<'a> {
         while self.cursor.continues(")", std::mem::take(&mut is_first))? {
             let ty = self.ty()?;
             if self.types[ty].shape == Shape::Metadata {
-                call.strings.extend(Some(self.cursor.peek()).filter(|token| token.kind == Kind::Text));
+                let token = self.cursor.peek();
+                let listed = || self.metadata().list(Some(token)).first().copied();
+                let string = if token.kind == Kind::Metadata { listed() } else { Some(token) };
+                call.strings.extend(string.filter(|token| token.kind == Kind::Text));
                 while !(self.cursor.peek().is(",")
                     || self.cursor.peek().is(")")
-                    || self.cursor.peek().starts_line)
+                    || self.cursor.peek().starts_statement)
                 {
                     self.cursor.skip()?;
                 }
@@ -103,6 +106,7 @@ impl<'a> Reader<'a> {
             self.unread_functions.push((text, id));
             id
         });
+        self.callees.push((id, self.here));
         let results = self.part_types(result)?;
         Ok(Typed { ty: result, parts: self.b.call(id, arguments, &results) })
     }

@@ -24,6 +24,7 @@ impl Reader<'_> {
             opcode == "bitcast" || count == value.parts.len(),
             "a cast keeps the number of elements",
         )?;
+        self.check_direction(opcode, from_width, to_width)?;
         let parts = match (opcode, from, to) {
             ("bitcast", Scalar::Pointer(..), _) | ("bitcast", _, Scalar::Pointer(..)) if value.ty == ty => {
                 value.parts
@@ -55,6 +56,16 @@ impl Reader<'_> {
             _ => return self.fail(format!("`{opcode}` does not go between these types")),
         };
         Ok(Typed { ty, parts })
+    }
+
+    pub(super) fn check_direction(&self, opcode: &str, from: u32, to: u32) -> Result<()> {
+        match opcode {
+            "trunc" | "fptrunc" if to >= from => self.fail(format!("`{opcode}` must go to a narrower type")),
+            "zext" | "sext" | "fpext" if to <= from => {
+                self.fail(format!("`{opcode}` must go to a wider type"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Converts numbers to type `ty`. `signed` tells how to read the integers on each side, and `adjust` changes

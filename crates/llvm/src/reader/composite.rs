@@ -1,12 +1,10 @@
 //! Choosing among values, and taking vectors and aggregates apart.
 
-use smallvec::smallvec;
-use treepie_ir::Op;
+use treepie_ir::{Op, Value};
 
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
 use crate::lexer::Kind;
-use crate::types::Shape;
 
 impl Reader<'_> {
     /// Every use must see the same bits.
@@ -23,8 +21,7 @@ impl Reader<'_> {
             self.int_width(condition.ty)? == 1 && a.ty == b.ty,
             "`select` takes an `i1` and two values of one type",
         )?;
-        let conditions =
-            if let [only] = condition.parts[..] { smallvec![only; a.parts.len()] } else { condition.parts };
+        let conditions = repeated(&condition.parts, a.parts.len() / condition.parts.len());
         Ok(Typed {
             ty: a.ty,
             parts: self.each([&conditions, &a.parts, &b.parts], |b, [c, x, y]| b.select(c, x, y))?,
@@ -36,25 +33,19 @@ impl Reader<'_> {
         let (new, index) = (inserts.then(|| self.and_typed()).transpose()?, self.and_typed()?);
         let (width, index) = (self.int_width(index.ty)?, self.only(&index)?);
         let index = bits::resized(&mut self.b, index, width, 32, false);
-        if self.is_wide(vector.ty) {
-            return self.wide_element(vector, new, index);
-        }
-        let Shape::Vector(_, scalar) = self.types[vector.ty].shape else {
-            return self.fail("this needs a vector");
-        };
-        let ty = self.types.scalar(scalar);
-        let chosen: Parts =
-            (0..vector.parts.len() as u64).map(|at| self.b.alu_imm(Op::Ieq, index, at)).collect();
+        let Some((count, ty)) = self.types.vector(vector.ty) else { return self.fail("this needs a vector") };
+        let size = self.types[ty].leaves as usize;
+        let chosen: Parts = (0..count).map(|at| self.b.alu_imm(Op::Ieq, index, at.into())).collect();
         let Some(new) = new else {
-            let pick = |so_far, (&is_chosen, &part)| self.b.select(is_chosen, part, so_far);
-            return Ok(Typed {
-                ty,
-                parts: smallvec![chosen.iter().zip(&vector.parts).skip(1).fold(vector.parts[0], pick)],
-            });
+            let mut parts = Parts::from_slice(&vector.parts[..size]);
+            for (&is_chosen, element) in chosen.iter().zip(vector.parts.chunks(size)).skip(1) {
+                parts = self.each([element, &parts], |b, [own, so_far]| b.select(is_chosen, own, so_far))?;
+            }
+            return Ok(Typed { ty, parts });
         };
         self.ensure(new.ty == ty, "the element does not fit its vector")?;
-        let parts = self
-            .each([&chosen, &vector.parts], |b, [is_chosen, old]| b.select(is_chosen, new.parts[0], old))?;
+        let operands = [&repeated(&chosen, size)[..], &new.parts.repeat(count as usize), &vector.parts];
+        let parts = self.each(operands, |b, [is_chosen, new, old]| b.select(is_chosen, new, old))?;
         Ok(Typed { parts, ..vector })
     }
 
@@ -79,9 +70,9 @@ impl Reader<'_> {
 
     pub(super) fn shuffle(&mut self) -> Result<Typed> {
         let (a, b, mask) = (self.typed()?, self.and_typed()?, self.and_typed()?);
-        let (Shape::Vector(_, scalar), Shape::Vector(..)) =
-            (self.types[a.ty].shape.clone(), &self.types[mask.ty].shape)
-        else {
+        let count = self.types.vector(mask.ty).filter(|_| !self.is_wide(mask.ty));
+        let ty = count.and_then(|(count, _)| self.types.resized(a.ty, count));
+        let Some((ty, (_, element))) = ty.zip(self.types.vector(a.ty)) else {
             return self.fail("this needs vectors");
         };
         self.ensure(
@@ -89,11 +80,15 @@ impl Reader<'_> {
             "this needs two like vectors and a constant mask",
         )?;
         let both = [a.parts, b.parts].concat();
-        let parts = self.each([&mask.parts], |b, [index]| {
-            b.constant(index)
-                .and_then(|at| both.get(at as usize).copied())
-                .unwrap_or_else(|| b.undefined(scalar.ir()))
-        })?;
-        Ok(Typed { ty: self.types.shaped_like(mask.ty, scalar), parts })
+        let undefined: Parts = self.part_types(element)?.into_iter().map(|ty| self.b.undefined(ty)).collect();
+        let pick =
+            |&index| self.b.constant(index).and_then(|at| both.chunks(undefined.len()).nth(at as usize));
+        let parts = mask.parts.iter().flat_map(|index| pick(index).unwrap_or(&undefined)).copied().collect();
+        Ok(Typed { ty, parts })
     }
+}
+
+/// Each condition once for every part of the element that it chooses.
+fn repeated(conditions: &[Value], times: usize) -> Parts {
+    conditions.iter().flat_map(|&condition| std::iter::repeat_n(condition, times)).collect()
 }

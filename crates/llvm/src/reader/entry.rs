@@ -4,15 +4,14 @@ use treepie_ir::{Access, Kernel, Space, Type, Value};
 use treepie_launch::{Parameter, ParameterKind, Signature};
 
 use super::function::{self, Header};
-use super::{Parts, Reader, Typed, bits};
-use crate::cursor::Modifiers;
+use super::{Parts, Reader};
 use crate::error::Result;
 use crate::lexer::Token;
 use crate::survey::FunctionText;
 use crate::types::{Scalar, Shape, Ty};
 
 /// No device takes more, and each of them is copied.
-const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
+pub(super) const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
 
 impl<'a> Reader<'a> {
     pub(super) fn entry(&mut self, text: FunctionText<'a>) -> Result<()> {
@@ -121,78 +120,5 @@ impl<'a> Reader<'a> {
             self.b.store(at, value, Access::new(Space::Private, align).displaced(offset as i32));
         }
         Ok((ParameterKind::Value { size, align }, copy))
-    }
-
-    /// LLVM's calling convention gives each scalar a register, but packs a vector's 16-bit elements in pairs.
-    fn export(&mut self, text: FunctionText<'a>, header: &Header<'a>) -> Result<()> {
-        let mut registers = Vec::new();
-        for parameter in &header.parameters {
-            self.ensure(
-                parameter.attributes.argument("byval").is_none(),
-                "an exported function cannot take `byval`",
-            )?;
-            self.ensure(!parameter.attributes.has("inreg"), "an exported function cannot take `inreg`")?;
-            registers.push(self.registers(parameter.ty, parameter.attributes)?);
-        }
-        let (result_attributes, result) = header.result;
-        let result_registers = self.registers(result, result_attributes)?;
-        self.begin(text.name.string(), &registers.concat(), &result_registers);
-
-        let (mut values, mut arguments) = (self.b.parameters(), Parts::new());
-        for (parameter, registers) in header.parameters.iter().zip(registers) {
-            let parts: Parts = values.by_ref().take(registers.len()).collect();
-            if self.is_paired(parameter.ty) {
-                arguments.extend(bits::regrouped(
-                    &mut self.b,
-                    &parts,
-                    32,
-                    16,
-                    self.types[parameter.ty].leaves as u32,
-                ));
-                continue;
-            }
-            for (part, leaf) in parts.into_iter().zip(self.types.leaves(parameter.ty, self.here)?) {
-                arguments.push(if let Scalar::Int(width) = leaf {
-                    bits::truncated(&mut self.b, part, width)
-                } else {
-                    part
-                });
-            }
-        }
-        let Typed { parts, .. } = self.call_defined(text, &arguments, result)?;
-        let results: Parts = if self.is_paired(result) {
-            bits::regrouped(&mut self.b, &parts, 16, 32, result_registers.len() as u32)
-        } else {
-            let widen = |((part, leaf), register): ((Value, Scalar), Type)| match leaf {
-                Scalar::Int(width) => {
-                    bits::resized(&mut self.b, part, width, register.bits(), result_attributes.has("signext"))
-                }
-                _ => part,
-            };
-            let leaves = self.types.leaves(result, self.here)?;
-            parts.into_iter().zip(leaves).zip(result_registers).map(widen).collect()
-        };
-        self.b.ret(&results);
-        Ok(())
-    }
-
-    fn is_paired(&self, ty: Ty) -> bool {
-        matches!(self.types[ty].shape, Shape::Vector(2.., scalar) if self.types.width(scalar) == 16)
-    }
-
-    fn registers(&self, ty: Ty, attributes: Modifiers) -> Result<Vec<Type>> {
-        if self.is_paired(ty) {
-            return Ok(vec![Type::B32; self.types[ty].leaves.div_ceil(2) as usize]);
-        }
-        let holds_pairs = self.types.members(ty).iter().any(|member| self.holds_pairs(member.ty));
-        self.ensure(!holds_pairs, "an exported function cannot pass 16-bit vectors inside an aggregate")?;
-        let least = if attributes.has("zeroext") || attributes.has("signext") { 32 } else { 8 };
-        Ok(self.part_types(ty)?.into_iter().map(|part| Type::scalar(part.bits().max(least))).collect())
-    }
-
-    fn holds_pairs(&self, ty: Ty) -> bool {
-        self.is_paired(ty)
-            || self.types[ty].leaves <= u16::MAX.into()
-                && self.types.members(ty).iter().any(|m| self.holds_pairs(m.ty))
     }
 }

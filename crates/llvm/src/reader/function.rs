@@ -10,7 +10,8 @@ use treepie_structure::{Block, Graph, Plan, Span};
 use super::operand::{CASTS, starts_value};
 use super::{Parts, Reader, Typed};
 use crate::cursor::{Cursor, Modifiers};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::flow::Flow;
 use crate::lexer::{Kind, Token};
 use crate::metadata::Metadata;
 use crate::survey::FunctionText;
@@ -34,6 +35,7 @@ pub(super) struct Parameter<'a> {
 
 struct Named {
     value: Typed,
+    block: Block,
     last_visible: u32,
     first_local: Option<LocalId>,
 }
@@ -45,7 +47,12 @@ pub(super) struct Body<'a> {
     travels: FxHashSet<&'a str>,
     /// The first local of each phi, by where its type stands.
     phi_locals: FxHashMap<usize, LocalId>,
+    flow: Flow,
+    /// The block at hand.
+    block: Block,
     span: Option<Span>,
+    /// It has called `llvm.trap`.
+    pub has_trapped: bool,
 }
 
 /// Where a function's blocks are, and how they are joined.
@@ -54,6 +61,10 @@ struct Outline {
     plan: Plan,
     /// For each block, the phis that it supplies: where their types stand, and where its values do.
     supplies: Vec<Vec<(usize, usize)>>,
+}
+
+fn undefined_label(name: &Token) -> Error {
+    name.error(format!("the label `%{}` is not defined", name.text))
 }
 
 impl<'a> Reader<'a> {
@@ -80,13 +91,16 @@ impl<'a> Reader<'a> {
             .collect::<Result<Vec<_>>>()?;
         self.begin(text.name.string(), &types.concat(), &self.part_types(header.result.1)?);
         let mut values = self.b.parameters();
+        let mut number = 0;
         for (parameter, types) in header.parameters.iter().zip(types) {
             let mut value = Typed { ty: parameter.ty, parts: values.by_ref().take(types.len()).collect() };
             if let Some(mut pointee) = parameter.attributes.argument("byval") {
                 let pointee = self.types.parse(&mut pointee)?;
                 value = self.private_copy(&value, pointee, parameter.attributes.number("align")?)?;
             }
-            if let Some(name) = parameter.name {
+            let name = parameter.name.or_else(|| self.first_use(text, &number.to_string()));
+            number += u32::from(parameter.name.is_none_or(|name| name.text.parse::<u32>().is_ok()));
+            if let Some(name) = name {
                 self.define(name, value)?;
             }
         }
@@ -94,10 +108,19 @@ impl<'a> Reader<'a> {
         let outline = self.outline(text.body)?;
         let (mut walk, mut chooser) = (outline.plan.walk(), None);
         while let Some(block) = walk.next(&mut self.b, chooser) {
-            self.body.span = outline.plan.span(block);
+            (self.body.block, self.body.span, self.body.has_trapped) =
+                (block, outline.plan.span(block), false);
             chooser = self.block(&outline, block as usize, header.result.1)?;
         }
         Ok(self.finish())
+    }
+
+    /// A parameter without a name goes by its number.
+    fn first_use(&self, text: FunctionText<'a>, number: &str) -> Option<&'a Token<'a>> {
+        let mut end = self.cursor.moved(text.body - 1);
+        end.skip().ok()?;
+        let mut tokens = (text.body..end.at).map(|at| end.moved(at).peek());
+        tokens.find(|token| token.kind == Kind::Local && token.text == number)
     }
 
     fn outline(&mut self, body: usize) -> Result<Outline> {
@@ -108,7 +131,10 @@ impl<'a> Reader<'a> {
         while !cursor.peek().is("}") {
             let is_open = starts.len() > terminators.len();
             if cursor.peek().kind == Kind::Label && !is_open {
-                labels.insert(cursor.next().text, starts.len() as Block);
+                let label = cursor.next();
+                if labels.insert(label.text, starts.len() as Block).is_some() {
+                    return Err(label.error(format!("the label `%{}` is defined twice", label.text)));
+                }
             }
             starts.extend((!is_open).then_some(cursor.at));
             let start = cursor;
@@ -116,14 +142,14 @@ impl<'a> Reader<'a> {
             if ["br", "switch", "ret", "unreachable"].iter().any(|word| opcode.peek().is(word)) {
                 terminators.push(opcode);
             } else if opcode.peek().is("phi") {
-                phis.push(opcode.moved(opcode.at + 1));
+                phis.push((starts.len() as Block - 1, opcode));
+            } else if opcode.peek().kind == Kind::Label && is_open {
+                return Err(opcode.expected("an instruction that ends the block"));
             } else if !matches!(opcode.peek().kind, Kind::Word | Kind::Hash) {
                 return Err(opcode.expected("an instruction"));
             }
             cursor.next();
-            while !cursor.peek().starts_line && !cursor.peek().is("}") {
-                cursor.skip()?;
-            }
+            cursor.skip_statement()?;
             for token in (start.at..cursor.at)
                 .map(|at| cursor.moved(at).peek())
                 .filter(|token| token.kind == Kind::Local)
@@ -140,11 +166,14 @@ impl<'a> Reader<'a> {
         }
 
         let mut graph = Graph::new(starts.len());
+        let mut successors = Vec::new();
         for (terminator, block) in terminators.into_iter().zip(0..) {
-            self.add_edges(&mut graph, block, terminator, &labels)?;
+            successors.push(self.add_edges(&mut graph, block, terminator, &labels)?);
         }
+        self.body.flow = Flow::new(&successors);
         let mut supplies = vec![Vec::new(); starts.len()];
-        for mut phi in phis {
+        for (block, mut phi) in phis {
+            let (opcode, mut sources) = (phi.next(), Vec::new());
             phi.modifiers(starts_type)?;
             let ty = phi.at;
             self.types.parse(&mut phi)?;
@@ -152,51 +181,65 @@ impl<'a> Reader<'a> {
                 phi.clone().expect("[")?;
                 let value = phi.at + 1;
                 phi.skip()?;
-                // Only the entry can go without a label, and then a phi calls it by a number.
-                let from = labels.get(phi.moved(phi.at - 2).peek().text).copied().unwrap_or(0);
+                // The entry can go without a label, and then a phi calls it by a number.
+                let name = phi.moved(phi.at - 2).peek();
+                let entry = name.text.parse::<u32>().ok().map(|_| 0);
+                let from = labels.get(name.text).copied().or(entry).ok_or_else(|| undefined_label(name))?;
+                sources.push(from);
                 supplies[from as usize].push((ty, value));
                 if !(phi.eat(",") && phi.peek().is("[")) {
                     break;
                 }
             }
+            if !self.body.flow.are_predecessors(block, sources) {
+                return Err(
+                    opcode.error("a `phi` needs a value from each block that leads here, and from no other")
+                );
+            }
         }
         Ok(Outline { starts, plan: Plan::new(graph), supplies })
     }
 
+    /// Gives the blocks that they lead to.
     fn add_edges(
         &mut self,
         graph: &mut Graph,
         block: Block,
         mut cursor: Cursor<'a>,
         labels: &FxHashMap<&str, Block>,
-    ) -> Result<()> {
-        let label = |cursor: &mut Cursor| {
+    ) -> Result<Vec<Block>> {
+        let mut targets = Vec::new();
+        let mut label = |cursor: &mut Cursor| {
             cursor.expect("label")?;
             let name = cursor.take(Kind::Local, "a label")?;
-            labels
-                .get(name.text)
-                .copied()
-                .ok_or_else(|| name.error(format!("the label `%{}` is not defined", name.text)))
+            match labels.get(name.text) {
+                None => Err(undefined_label(name)),
+                Some(0) => Err(name.error("no branch may lead to the first block")),
+                Some(&target) => {
+                    targets.push(target);
+                    Ok(target)
+                }
+            }
         };
         let opcode = cursor.next();
         if !opcode.is("br") && !opcode.is("switch") {
-            return Ok(());
+            return Ok(targets);
         }
         if opcode.is("br") && cursor.peek().is("label") {
             graph.jump(block, label(&mut cursor)?);
-            return Ok(());
+            return Ok(targets);
         }
         self.here = opcode;
         let ty = self.types.parse(&mut cursor)?;
         let width = self.int_width(ty)?;
-        while !cursor.peek().is("label") && !cursor.peek().starts_line {
+        while !cursor.peek().is("label") && !cursor.peek().starts_statement {
             cursor.skip()?;
         }
         let first = label(&mut cursor)?;
         if opcode.is("br") {
             cursor.expect(",")?;
             graph.branch(block, first, label(&mut cursor)?);
-            return Ok(());
+            return Ok(targets);
         }
         cursor.expect("[")?;
         let mut cases = Vec::new();
@@ -213,7 +256,7 @@ impl<'a> Reader<'a> {
             cases.push((value as u64 & treepie_ir::mask(width), label(&mut cursor)?));
         }
         graph.switch(block, first, cases);
-        Ok(())
+        Ok(targets)
     }
 
     /// Reads a block, and gives what its branch or switch tests.
@@ -223,7 +266,7 @@ impl<'a> Reader<'a> {
             let name = self.cursor.ahead(1).is("=").then(|| [self.cursor.next(), self.cursor.next()][0]);
             self.here = self.cursor.next();
             if self.here.kind == Kind::Hash {
-                self.cursor.skip_line()?;
+                self.cursor.skip_statement()?;
                 continue;
             }
             self.locate();
@@ -241,7 +284,7 @@ impl<'a> Reader<'a> {
                 (None, _) => {}
             }
             let next = self.cursor.peek();
-            if !(next.starts_line
+            if !(next.starts_statement
                 || next.is(",")
                 || next.kind == Kind::Hash
                 || self.here.is("phi")
@@ -249,7 +292,7 @@ impl<'a> Reader<'a> {
             {
                 return Err(self.cursor.expected("the end of the instruction"));
             }
-            self.cursor.skip_line()?;
+            self.cursor.skip_statement()?;
         }
     }
 
@@ -280,6 +323,12 @@ impl<'a> Reader<'a> {
 
     fn terminator(&mut self, result: Ty) -> Result<Option<Value>> {
         match self.here.text {
+            // The optimiser may take away all that leads to `unreachable`, and a trap must stay.
+            "unreachable" if self.body.has_trapped => {
+                let parts: Parts =
+                    self.part_types(result)?.into_iter().map(|ty| self.b.undefined(ty)).collect();
+                self.b.ret(&parts);
+            }
             "unreachable" => self.b.unreachable(),
             "ret" => {
                 let ty = self.ty()?;
@@ -345,17 +394,24 @@ impl<'a> Reader<'a> {
             value.parts.iter().zip(first.0..).for_each(|(&part, local)| self.b.set(LocalId(local), part));
         }
         let last_visible = self.body.span.map_or(u32::MAX, |span| span.last_visible);
-        match self.body.named.insert(name.text, Named { value, last_visible, first_local }) {
+        match self
+            .body
+            .named
+            .insert(name.text, Named { value, block: self.body.block, last_visible, first_local })
+        {
             Some(_) => Err(name.error(format!("`%{}` is defined twice", name.text))),
             None => Ok(()),
         }
     }
 
     pub(super) fn named(&mut self, name: &Token) -> Result<Typed> {
-        let Some(Named { value, last_visible, first_local }) = self.body.named.get(name.text) else {
+        let Some(Named { value, block, last_visible, first_local }) = self.body.named.get(name.text) else {
             return Err(name.error(format!("`%{}` is not defined before this use", name.text)));
         };
         match first_local.filter(|_| self.body.span.is_some_and(|span| span.position > *last_visible)) {
+            Some(_) if !self.body.flow.dominates(*block, self.body.block) => {
+                Err(name.error(format!("`%{}` is not defined on every way to this use", name.text)))
+            }
             Some(first) => {
                 let parts = (first.0..).take(value.parts.len()).map(|local| self.b.get(LocalId(local)));
                 Ok(Typed { ty: value.ty, parts: parts.collect() })
@@ -373,7 +429,11 @@ impl<'a> Reader<'a> {
         let debug = self
             .cursor
             .attachment("dbg")
-            .filter(|_| !self.options.own_lines && !self.cursor.peek().starts_line);
+            .filter(|_| !self.options.own_lines && !self.cursor.peek().starts_statement);
+        self.locate_at(debug);
+    }
+
+    pub(super) fn locate_at(&mut self, debug: Option<&'a Token<'a>>) {
         let (file, line, column) = match debug.and_then(|location| self.metadata().place(location)) {
             Some((file, line, column)) => (Some(file), line, column),
             None => (None, self.here.line, self.here.column),

@@ -6,7 +6,7 @@ use treepie_ir::{Attr, Builder, Global, GlobalId, Op, Pointer, Space, Value};
 use super::{Reader, Typed, bits};
 use crate::error::Result;
 use crate::lexer::{Kind, Token};
-use crate::types::{Scalar, Ty};
+use crate::types::{Scalar, Shape, Ty};
 
 impl<'a> Reader<'a> {
     /// The address of a global, which is read later if this is its first use.
@@ -30,12 +30,15 @@ impl<'a> Reader<'a> {
         };
         let id = match self.built.globals.get(name.text) {
             Some(&id) => id,
-            None if modifiers.has("external") || modifiers.has("alias") => {
+            // Shared memory has no initial bytes, so a declaration with a size says all.
+            None if modifiers.has("external") && (space != Space::Shared || self.types[ty].size == 0)
+                || modifiers.has("alias") =>
+            {
                 return Err(name.error(format!("`@{}` is not defined in this module", name.text)));
             }
             None => {
                 let stated = cursor
-                    .after_on_line(|token| token.is("align"))
+                    .after_in_statement(|token| token.is("align"))
                     .map(|mut after| after.number())
                     .transpose()?;
                 let align = stated.unwrap_or(self.types[ty].align);
@@ -90,6 +93,15 @@ impl<'a> Reader<'a> {
             let bytes = self.cursor.take(Kind::Text, "a string")?.bytes();
             self.ensure(bytes.len() == self.types[ty].size as usize, "the string does not fit its type")?;
             self.write(id, offset, &bytes);
+            return Ok(());
+        }
+        if let Shape::Wide(_) = self.types[ty].shape {
+            let limbs = self.value(ty)?.parts;
+            let words =
+                limbs.iter().map(|&limb| self.b.constant(limb).map(|bits| (bits as u32).to_le_bytes()));
+            let words: Option<Vec<_>> = words.collect();
+            let words = words.ok_or_else(|| self.error("a loader cannot compute this value"))?;
+            self.write(id, offset, words.as_flattened());
             return Ok(());
         }
         let Some(scalar) = self.types.element(ty) else {

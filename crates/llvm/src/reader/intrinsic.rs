@@ -2,9 +2,7 @@
 
 use smallvec::smallvec;
 use treepie_builtins::{Builtin, Precision};
-use treepie_ir::{
-    Access, Builder, Conversion, Flags, Format, Op, Overflow, Rounding, Space, Type, Value, mask,
-};
+use treepie_ir::{Access, Builder, Conversion, Flags, Format, Op, Overflow, Rounding, Space, Value};
 
 use super::call::Call;
 use super::memory::Filling;
@@ -13,7 +11,7 @@ use crate::error::Result;
 use crate::types::Scalar;
 
 /// Those that only inform the optimiser.
-const IGNORED: [&str; 9] = [
+const IGNORED: [&str; 14] = [
     "lifetime",
     "dbg",
     "assume",
@@ -23,6 +21,11 @@ const IGNORED: [&str; 9] = [
     "sideeffect",
     "prefetch",
     "fake.use",
+    "debugtrap",
+    "var.annotation",
+    "pseudoprobe",
+    "codeview.annotation",
+    "stackrestore",
 ];
 
 /// The builtins that LLVM has under another name.
@@ -56,12 +59,49 @@ impl<'a> Reader<'a> {
         let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
         match (first, second) {
             _ if IGNORED.iter().any(|stem| is(name, stem)) => Ok(Parts::new()),
-            ("invariant", "start") => {
+            ("invariant", "start") | ("stacksave", _) => {
                 Ok(self.part_types(call.result)?.into_iter().map(|ty| self.b.undefined(ty)).collect())
             }
-            ("expect" | "launder" | "strip" | "canonicalize", _) | ("arithmetic", "fence") => {
-                Ok(self.arguments::<1>(call)?[0].parts.clone())
+            ("expect" | "launder" | "strip" | "annotation" | "threadlocal", _)
+            | ("arithmetic", "fence")
+            | ("ptr", "annotation")
+            | ("ssa", "copy") => Ok(self.arguments::<1>(call)?[0].parts.clone()),
+            ("canonicalize", _) => {
+                let [value] = self.arguments(call)?;
+                let quiet = 1 << (self.format(value.ty)?.mantissa_bits() - 1);
+                let reals = self.reals(value)?;
+                self.each([&value.parts, &reals], |b, [x, real]| {
+                    let (is_nan, quieted) = (b.fne(real, real), b.alu_imm(Op::Or, x, quiet));
+                    b.select(is_nan, quieted, x)
+                })
             }
+            ("trap" | "ubsantrap", _) => {
+                // A store to null faults on every target.
+                let (null, zero) = (self.b.u64(0), self.b.u32(0));
+                let at = self.b.address(null);
+                self.b.store(at, zero, Access { volatile: true, ..Access::new(Space::Global, 4) });
+                self.body.has_trapped = true;
+                Ok(Parts::new())
+            }
+            ("is", "constant") => Ok(smallvec![self.b.bool(false)]),
+            ("objectsize", _) => {
+                let ([_, least], width) = (self.arguments(call)?, self.int_width(call.result)?);
+                let unknown = self.b.not(self.only(least)?);
+                self.ensure(self.int_width(least.ty)? == 1, "the arguments do not match the function")?;
+                Ok(smallvec![bits::resized(&mut self.b, unknown, 1, width, true)])
+            }
+            ("read_register" | "read_volatile_register", _) => self.read_register(call),
+            ("masked", "load" | "store" | "gather" | "scatter") => self.masked_access(second, call),
+            ("lround" | "llround" | "lrint" | "llrint", _) => {
+                let rounding =
+                    if first.ends_with("round") { Rounding::NearestAway } else { Rounding::NearestEven };
+                let [value] = self.arguments(call)?;
+                Ok(self
+                    .convert(value, call.result, [true; 2], |conversion| conversion.rounded(rounding))?
+                    .parts)
+            }
+            ("vector", "reverse") => Ok(self.arguments::<1>(call)?[0].parts.iter().rev().copied().collect()),
+            ("vector", "extract" | "insert") => self.subvector(second == "insert", call),
             ("memcpy" | "memmove" | "memset", _) => self.bulk_memory(first, call).map(|()| Parts::new()),
             ("ptrmask", _) => {
                 let [pointer, kept] = self.arguments(call)?;
@@ -118,6 +158,64 @@ impl<'a> Reader<'a> {
             _ => self.copy(to, filling, size),
         }
         Ok(())
+    }
+
+    /// Loads or stores the elements that a mask names, one at a time.
+    fn masked_access(&mut self, name: &str, call: &Call) -> Result<Parts> {
+        // Before LLVM 22 the alignment is an argument, after the address.
+        let (value, pointers, mask) = match (name, &call.arguments[..]) {
+            ("load" | "gather", [pointers, .., mask, value]) => (value, pointers, mask),
+            ("store" | "scatter", [value, pointers, .., mask]) => (value, pointers, mask),
+            _ => return self.unsupported(call.name),
+        };
+        let (count, is_scattered) = (value.parts.len(), matches!(name, "gather" | "scatter"));
+        let fits = self.int_width(mask.ty)? == 1
+            && mask.parts.len() == count
+            && pointers.parts.len() == if is_scattered { count } else { 1 };
+        let scalar = self
+            .types
+            .element(value.ty)
+            .filter(|&scalar| fits && self.types.width(scalar) == scalar.ir().bits().max(8));
+        let Some(scalar) = scalar else { return self.fail("the arguments do not match the function") };
+        let (ty, access) = (self.types.scalar(scalar), Access::new(self.space(pointers.ty)?, 1));
+        let mut loaded = Parts::new();
+        for (at, (&part, &is_on)) in value.parts.iter().zip(&mask.parts).enumerate() {
+            let (address, access) = match is_scattered {
+                true => (pointers.parts[at], access),
+                false => (pointers.parts[0], access.displaced(at as i32 * self.types[ty].size as i32)),
+            };
+            let label = self.b.begin_if(is_on);
+            let (results, otherwise) = match name {
+                "load" | "gather" => (self.load(ty, address, access)?, smallvec![part]),
+                _ => self
+                    .store(&Typed { ty, parts: smallvec![part] }, address, access)
+                    .map(|()| (Parts::new(), Parts::new()))?,
+            };
+            self.b.break_to(label, &results);
+            self.b.begin_else();
+            self.b.break_to(label, &otherwise);
+            loaded.extend(self.b.end());
+        }
+        Ok(loaded)
+    }
+
+    fn subvector(&mut self, inserts: bool, call: &Call) -> Result<Parts> {
+        let (mut parts, new, start) = match (inserts, &call.arguments[..]) {
+            (true, [whole, new, start]) => (whole.parts.clone(), Some(&new.parts), start),
+            (false, [whole, start]) => (whole.parts.clone(), None, start),
+            _ => return self.unsupported(call.name),
+        };
+        let count = new.map_or(self.types[call.result].leaves as usize, |new| new.len());
+        let piece = self
+            .b
+            .constant(self.only(start)?)
+            .and_then(|start| parts.get_mut(start as usize..)?.get_mut(..count));
+        let Some(piece) = piece else {
+            return self.fail("the piece must lie at a constant place in the vector");
+        };
+        let Some(new) = new else { return Ok(Parts::from_slice(piece)) };
+        piece.copy_from_slice(new);
+        Ok(parts)
     }
 
     fn rounding(&self, call: &Call, at: usize) -> Result<Rounding> {
@@ -203,6 +301,7 @@ impl<'a> Reader<'a> {
         let Some(vector) = call.arguments.last() else { return self.unsupported(call.name) };
         let is_signed = name.starts_with('s');
         let op = match name {
+            "fminimum" | "fmaximum" => Op::from_name(name.trim_end_matches("imum")),
             "add" | "mul" | "smin" | "smax" => Op::from_name(&format!("i{}", name.trim_start_matches('s'))),
             _ => Op::from_name(name).filter(|op| op.is(treepie_ir::Properties::ASSOCIATIVE)),
         };
@@ -219,7 +318,8 @@ impl<'a> Reader<'a> {
                 .map(|argument| self.reals(argument))
                 .collect::<Result<Vec<_>>>()?
                 .concat();
-            let total = parts.into_iter().reduce(|a, b| self.b.alu(op, &[a, b]));
+            let combine = if name.ends_with("imum") { extreme_or_nan } else { Builder::alu };
+            let total = parts.into_iter().reduce(|a, b| combine(&mut self.b, op, &[a, b]));
             return Ok(self.narrowed(call.result, total.into_iter().collect())?.parts);
         }
         let width = self.int_width(vector.ty)?;
@@ -238,15 +338,11 @@ impl<'a> Reader<'a> {
                 let [x, y] = self.arguments(call)?;
                 self.ensure(x.ty == y.ty, "the operands differ in type")?;
                 let [x, y] = [self.reals(x)?, self.reals(y)?];
-                // Unlike the IR's, these give NaN if either operand is.
-                self.each([&x, &y], |b, [x, y]| {
-                    let extreme = b.alu(if name == "minimum" { Op::Fmin } else { Op::Fmax }, &[x, y]);
-                    [x, y].into_iter().fold(extreme, |so_far, operand| {
-                        let is_nan = b.fne(operand, operand);
-                        b.select(is_nan, operand, so_far)
-                    })
-                })?
+                let op = if name == "minimum" { Op::Fmin } else { Op::Fmax };
+                self.each([&x, &y], |b, operands| extreme_or_nan(b, op, &operands))?
             }
+            // These only touch the sign, which `bfloat` has where `half` does.
+            ("fabs", _) => return self.each([&call.arguments[0].parts], |b, [x]| b.fabs(x)),
             ("sqrt", _) => {
                 self.set_division_flags(call.modifiers);
                 let x = self.reals(&call.arguments[0])?;
@@ -261,131 +357,16 @@ impl<'a> Reader<'a> {
         Ok(self.narrowed(call.result, parts)?.parts)
     }
 
-    fn integer_intrinsic(&mut self, name: &str, variant: &str, width: u32, call: &Call) -> Result<Parts> {
-        let count = match (name, variant) {
-            ("fshl" | "fshr", _) => 3,
-            ("abs" | "ctpop" | "ctlz" | "cttz" | "bswap" | "bitreverse", _) => 1,
-            _ => 2,
-        };
-        let operands =
-            call.arguments.get(..count).filter(|all| all.iter().all(|operand| operand.ty == all[0].ty));
-        let Some(operands) = operands else { return self.unsupported(call.name) };
-        let operand = |at: usize| &operands[at.min(count - 1)].parts[..];
-        let operands = [operand(0), operand(1), operand(2)];
-        let is_signed = name.starts_with('s') || name == "abs";
-        let named = |name: &str| Op::from_name(&name.replacen('s', "i", usize::from(name.starts_with('s'))));
-        match (name, variant) {
-            ("sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul", "with") => {
-                let wrapped =
-                    self.integer_binary(&name[1..], call.modifiers, &call.arguments[0], &call.arguments[1])?;
-                let overflowed =
-                    self.each(operands, |b, [x, y, _]| overflows(b, &name[1..], is_signed, [x, y], width))?;
-                Ok([wrapped.parts, overflowed].concat().into())
-            }
-            ("sadd" | "uadd" | "ssub" | "usub", "sat") => {
-                let op = named(&format!("{name}_sat")).expect("the IR has all four");
-                self.each(operands, |b, [x, y, _]| {
-                    let operands = [x, y].map(|operand| bits::at_top(b, operand, width));
-                    let result = b.alu(op, &operands);
-                    bits::from_top(b, result, width)
-                })
-            }
-            ("smin" | "smax" | "umin" | "umax" | "abs", _) => {
-                let op = if name == "abs" { Op::Iabs } else { named(name).expect("the IR has all four") };
-                self.each(operands, |b, operands| {
-                    let operands = operands.map(|operand| bits::extended(b, operand, width, is_signed));
-                    let result = b.alu(op, &operands[..count]);
-                    bits::truncated(b, result, width)
-                })
-            }
-            ("scmp" | "ucmp", _) => {
-                let (less, result_width) =
-                    (if is_signed { Op::Ilt } else { Op::Ult }, self.int_width(call.result)?);
-                self.each(operands, |b, [x, y, _]| {
-                    let [x, y] = [x, y].map(|operand| bits::extended(b, operand, width, is_signed));
-                    let [above, below] = [[y, x], [x, y]]
-                        .map(|pair| b.alu(less, &pair))
-                        .map(|holds| b.resize_unsigned(holds, 64));
-                    let order = b.isub(above, below);
-                    bits::truncated(b, order, result_width)
-                })
-            }
-            ("ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl" | "fshr", _)
-                if name != "bswap" || width.is_multiple_of(8) =>
-            {
-                self.each(operands, |b, operands| bit_operation(b, name, operands, width))
-            }
-            _ => self.unsupported(call.name),
-        }
-    }
-
     /// A value of one scalar.
     pub(super) fn scalar_value(&mut self, scalar: Scalar, value: Value) -> Typed {
         Typed { ty: self.types.scalar(scalar), parts: smallvec![value] }
     }
 }
 
-/// Whether the true sum, difference or product differs from the wrapped one.
-fn overflows(b: &mut Builder, name: &str, is_signed: bool, [x, y]: [Value; 2], width: u32) -> Value {
-    let x = bits::at_top(b, x, width);
-    if name == "mul" {
-        let y = bits::extended(b, y, width, is_signed);
-        let (low, high) = (b.imul(x, y), b.alu(if is_signed { Op::ImulHigh } else { Op::UmulHigh }, &[x, y]));
-        let filling = if is_signed { b.alu_imm(Op::Ishr, low, u64::MAX) } else { b.int(b.ty(low), 0) };
-        return b.ine(high, filling);
-    }
-    let y = bits::at_top(b, y, width);
-    let (wrapping, saturating) = match (name, is_signed) {
-        ("add", true) => (Op::Iadd, Op::IaddSat),
-        ("add", false) => (Op::Iadd, Op::UaddSat),
-        (_, true) => (Op::Isub, Op::IsubSat),
-        (_, false) => (Op::Isub, Op::UsubSat),
-    };
-    let [wrapped, clamped] = [wrapping, saturating].map(|op| b.alu(op, &[x, y]));
-    b.ine(wrapped, clamped)
-}
-
-fn bit_operation(b: &mut Builder, name: &str, operands: [Value; 3], width: u32) -> Value {
-    let [x, y, amount] = operands.map(|operand| bits::extended(b, operand, width, false));
-    let spare = b.ty(x).bits() - width;
-    let result = match name {
-        "ctpop" => b.popcount(x),
-        "ctlz" => {
-            let zeros = b.clz(x);
-            b.alu_imm(Op::Isub, zeros, spare.into())
-        }
-        "cttz" => {
-            let stopped = b.alu_imm(Op::Or, x, !mask(width));
-            b.ctz(stopped)
-        }
-        "bitreverse" => {
-            let reversed = b.bit_reverse(x);
-            return bits::from_top(b, reversed, width);
-        }
-        "bswap" => {
-            let mut bytes = bits::regrouped(b, &[x], width, 8, width / 8);
-            bytes.reverse();
-            return bits::regrouped(b, &bytes, 8, width, 1)[0];
-        }
-        _ => funnel_shift(b, name == "fshl", [x, y, amount], width),
-    };
-    bits::truncated(b, result, width)
-}
-
-/// Shifts `high` and `low`, side by side, and gives the half that they move into.
-fn funnel_shift(b: &mut Builder, leftward: bool, [high, low, amount]: [Value; 3], width: u32) -> Value {
-    let amount = b.alu_imm(Op::Urem, amount, width.into());
-    let amount = b.low(amount);
-    if high == low && width == b.ty(high).bits() {
-        let amount = if leftward { amount } else { b.ineg(amount) };
-        return b.rotl(high, amount);
-    }
-    // The other half shifts in two steps, since it may have to go by the whole width.
-    let last = b.int(Type::B32, (width - 1).into());
-    let rest = b.isub(last, amount);
-    let (kept, kept_by, other, other_by) =
-        if leftward { (high, Op::Shl, low, Op::Ushr) } else { (low, Op::Ushr, high, Op::Shl) };
-    let once = b.alu_imm(other_by, other, 1);
-    let [kept, other] = [b.alu(kept_by, &[kept, amount]), b.alu(other_by, &[once, rest])];
-    b.or(kept, other)
+/// Unlike the IR's minimum and maximum, LLVM's `minimum` and `maximum` give NaN if either operand is.
+pub(super) fn extreme_or_nan(b: &mut Builder, op: Op, operands: &[Value]) -> Value {
+    operands.iter().fold(b.alu(op, operands), |so_far, &operand| {
+        let is_nan = b.fne(operand, operand);
+        b.select(is_nan, operand, so_far)
+    })
 }

@@ -106,8 +106,8 @@ impl<'a> Reader<'a> {
         let align = self.alignment(ty)?;
         let stated = self
             .cursor
-            .after_on_line(|token| token.is("addrspace"))
-            .filter(|_| !self.cursor.peek().starts_line);
+            .after_in_statement(|token| token.is("addrspace"))
+            .filter(|_| !self.cursor.peek().starts_statement);
         let number = stated.map_or(Ok(0), |after| after.moved(after.at + 1).number())?;
         let pointer = self.types.pointer(number, self.here)?;
         let (address, ty) = (self.variable(size as u32, align)?, self.types.scalar(pointer));
@@ -126,7 +126,8 @@ impl<'a> Reader<'a> {
     pub(super) fn element_pointer(&mut self) -> Result<Typed> {
         let (modifiers, mut ty) = self.types.modified(&mut self.cursor)?;
         let pointer = self.and_typed()?;
-        let (mut address, bits) = (self.only(&pointer)?, self.space(pointer.ty)?.address_type().bits());
+        let bits = self.space(pointer.ty)?.address_type().bits();
+        let Typed { ty: mut result, parts: mut addresses } = pointer;
         let flags = if bits == 64 && (modifiers.has("inbounds") || modifiers.has("nusw")) {
             Flags::NO_SIGNED_WRAP
         } else {
@@ -135,7 +136,16 @@ impl<'a> Reader<'a> {
         let mut is_first = true;
         while self.cursor.peek().is(",") && self.cursor.ahead(1).kind != Kind::Metadata {
             let index = self.and_typed()?;
-            let (width, index) = (self.int_width(index.ty)?, self.only(&index)?);
+            let width = self.int_width(index.ty)?;
+            // One vector among the operands makes a vector of addresses, and a scalar stands for all its elements.
+            if let (Shape::Scalar(scalar), Shape::Vector(..)) =
+                (&self.types[result].shape, &self.types[index.ty].shape)
+            {
+                result = self.types.shaped_like(index.ty, *scalar);
+                addresses = smallvec![addresses[0]; index.parts.len()];
+            }
+            let indices =
+                if let [only] = index.parts[..] { smallvec![only; addresses.len()] } else { index.parts };
             ty = match self.types[ty].shape {
                 _ if std::mem::take(&mut is_first) => ty,
                 Shape::Array(_, element) => element,
@@ -143,20 +153,24 @@ impl<'a> Reader<'a> {
                 _ => {
                     let field = self
                         .b
-                        .constant(index)
+                        .constant(indices[0])
                         .and_then(|index| self.types.member(ty, index.try_into().ok()?));
                     let field = field.ok_or_else(|| self.error("there is no such member"))?;
-                    address = self.b.alu_imm(Op::Iadd, address, field.offset.into());
+                    addresses = self.each([&addresses], |b, [address]| {
+                        b.alu_imm(Op::Iadd, address, field.offset.into())
+                    })?;
                     ty = field.ty;
                     continue;
                 }
             };
-            let index = bits::resized(&mut self.b, index, width, bits, true);
             let stride = self.b.int(Type::scalar(bits), self.types[ty].size.into());
-            let bytes = self.b.flagged(Op::Imul, flags, &[index, stride]);
-            address = self.b.iadd(address, bytes);
+            addresses = self.each([&addresses, &indices], |b, [address, index]| {
+                let index = bits::resized(b, index, width, bits, true);
+                let bytes = b.flagged(Op::Imul, flags, &[index, stride]);
+                b.iadd(address, bytes)
+            })?;
         }
-        Ok(Typed { ty: pointer.ty, parts: smallvec![address] })
+        Ok(Typed { ty: result, parts: addresses })
     }
 
     pub(super) fn load_instruction(&mut self) -> Result<Typed> {
@@ -180,6 +194,7 @@ impl<'a> Reader<'a> {
         let count = self.types.leaves(ty, self.here)?.len() as u32;
         let mut parts = Parts::new();
         let Some(scalar) = self.types.element(ty) else {
+            self.check_packing(ty)?;
             for member in self.types.members(ty) {
                 parts.extend(self.load(member.ty, address, access.displaced(member.offset as i32))?);
             }
@@ -199,6 +214,7 @@ impl<'a> Reader<'a> {
     pub(super) fn store(&mut self, value: &Typed, address: Value, access: Access) -> Result<()> {
         self.ensure(access.space != Space::Constant, "constant memory cannot be written")?;
         let Some(scalar) = self.types.element(value.ty) else {
+            self.check_packing(value.ty)?;
             return self.types.members(value.ty).into_iter().try_for_each(|member| {
                 let parts = Parts::from_slice(
                     &value.parts[member.first_leaf..][..self.types[member.ty].leaves as usize],

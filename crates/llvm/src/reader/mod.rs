@@ -8,15 +8,17 @@ mod call;
 mod cast;
 mod composite;
 mod entry;
+mod export;
 mod function;
 mod global;
+mod integer;
 mod intrinsic;
 mod memory;
 mod opencl;
 mod operand;
 mod wide;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use treepie_builtins::Library;
 use treepie_builtins::group::Exchange;
@@ -26,7 +28,7 @@ use crate::cursor::Cursor;
 use crate::error::{Error, Result};
 use crate::lexer::Token;
 use crate::survey::{FunctionText, Survey};
-use crate::types::{Scalar, Ty, Types};
+use crate::types::{Dialect, Scalar, Ty, Types};
 use crate::{Options, Reading};
 use function::Body;
 
@@ -59,6 +61,8 @@ pub struct Reader<'a> {
     /// Functions and globals that have their id, and are still to be read.
     unread_functions: Vec<(FunctionText<'a>, FunctionId)>,
     unread_globals: Vec<(usize, GlobalId)>,
+    /// The callees of the function at hand, each with the place of its call.
+    callees: Vec<(FunctionId, &'a Token<'a>)>,
     files: FxHashMap<&'a str, u32>,
     b: Builder,
     body: Body<'a>,
@@ -81,6 +85,7 @@ impl<'a> Reader<'a> {
             built: Built::default(),
             unread_functions: Vec::new(),
             unread_globals: Vec::new(),
+            callees: Vec::new(),
             files: FxHashMap::default(),
             b: Builder::new("", &[], &[]),
             body: Body::default(),
@@ -88,36 +93,47 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(mut self) -> Reading {
-        let functions = &self.survey.functions;
+        let (functions, only) = (&self.survey.functions, &self.options.only);
         let has_kernel = functions.iter().any(|function| function.is_kernel);
-        let (mut refused, mut names) = (Vec::new(), Vec::new());
-        for &function in functions
+        let (entries, others): (Vec<FunctionText>, Vec<_>) = functions
             .iter()
-            .filter(|function| if has_kernel { function.is_kernel } else { function.is_visible })
-        {
-            let name = function.name.string();
-            names.push(name.clone());
-            if self.options.only.as_ref().is_some_and(|only| *only != name) {
-                continue;
-            }
-            let before =
-                (self.built.clone(), self.module.functions.len(), self.module.globals.len(), self.cursor);
-            if let Err(error) = self.entry(function) {
-                (self.built, self.cursor) = (before.0, before.3);
-                self.module.functions.truncate(before.1);
-                self.module.globals.truncate(before.2);
-                self.unread_functions.clear();
-                self.unread_globals.clear();
-                refused.push((name, error));
-            }
-        }
-        Reading { module: self.module, refused, names }
+            .partition(|function| if has_kernel { function.is_kernel } else { function.is_visible });
+        let is_wanted =
+            |function: &&FunctionText| only.as_ref().is_none_or(|only| *only == function.name.string());
+        let refused =
+            entries.iter().filter(is_wanted).filter_map(|&function| self.attempt(function)).collect();
+
+        let exports = self.options.has_functions && self.types.dialect == Dialect::Amdgcn && only.is_none();
+        let public = others.into_iter().filter(|function| exports && function.is_public);
+        let left_out = public.filter_map(|function| self.attempt(function)).collect();
+        let names = entries.iter().map(|function| function.name.string()).collect();
+        Reading { module: self.module, refused, left_out, names }
+    }
+
+    /// Reads a kernel or an exported function, or else leaves no trace of it and says why.
+    fn attempt(&mut self, function: FunctionText<'a>) -> Option<(String, Error)> {
+        let (built, cursor) = (self.built.clone(), self.cursor);
+        let (functions, globals) = (self.module.functions.len(), self.module.globals.len());
+        let error = self.entry(function).err()?;
+        (self.built, self.cursor) = (built, cursor);
+        self.module.functions.truncate(functions);
+        self.module.globals.truncate(globals);
+        self.unread_functions.clear();
+        self.unread_globals.clear();
+        Some((function.name.string(), error))
     }
 
     /// Reads all that has been referred to.
     fn read_the_rest(&mut self) -> Result<()> {
+        let mut calls = FxHashMap::default();
+        let first = self.unread_functions.last().map(|&(_, id)| id);
         while let Some((text, id)) = self.unread_functions.pop() {
+            self.callees.clear();
             self.module[id] = self.function(text)?;
+            calls.insert(id, std::mem::take(&mut self.callees));
+        }
+        if let Some(call) = first.and_then(|first| recursive_call(first, calls)) {
+            return Err(call.error(format!("`{}` is recursive, which is not supported", call.text)));
         }
         self.read_globals()
     }
@@ -195,4 +211,17 @@ impl<'a> Reader<'a> {
         )?;
         Ok((0..operands[0].len()).map(|at| build(&mut self.b, operands.map(|parts| parts[at]))).collect())
     }
+}
+
+/// A call that leads back to a function which is running.
+fn recursive_call<T>(root: FunctionId, mut calls: FxHashMap<FunctionId, Vec<(FunctionId, T)>>) -> Option<T> {
+    let (mut stack, mut running) = (vec![root], FxHashSet::from_iter([root]));
+    while let Some(&caller) = stack.last() {
+        match calls.get_mut(&caller).and_then(Vec::pop) {
+            Some((callee, call)) if !running.insert(callee) => return Some(call),
+            Some((callee, _)) => stack.push(callee),
+            None => _ = running.remove(&stack.pop()?),
+        }
+    }
+    None
 }

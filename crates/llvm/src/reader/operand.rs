@@ -1,7 +1,7 @@
 //! Operands: named values, literals, aggregates and constant expressions.
 
 use smallvec::smallvec;
-use treepie_ir::{Conversion, Format, mask};
+use treepie_ir::{Conversion, Format, mask, sign_extend};
 
 use super::{Parts, Reader, Typed};
 use crate::cursor::Modifiers;
@@ -25,13 +25,15 @@ pub(super) const CASTS: [&str; 14] = [
     "bitcast",
     "addrspacecast",
 ];
-const CONSTANT_ARITHMETIC: [&str; 5] = ["add", "sub", "mul", "shl", "xor"];
+/// LLVM 16 still has all of these in constants.
+const CONSTANT_ARITHMETIC: [&str; 11] =
+    ["add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "select"];
 
 pub(super) fn starts_value(word: &str) -> bool {
     let literals =
         ["true", "false", "null", "undef", "poison", "zeroinitializer", "splat", "c", "getelementptr", "asm"];
     [&literals[..], &CASTS, &CONSTANT_ARITHMETIC].iter().any(|words| words.contains(&word))
-        || word.starts_with("f0x")
+        || ["f0x", "u0x", "s0x"].iter().any(|prefix| word.starts_with(prefix))
 }
 
 impl<'a> Reader<'a> {
@@ -81,6 +83,16 @@ impl<'a> Reader<'a> {
             (Kind::Word, "true" | "false", Shape::Scalar(Scalar::Int(1))) => {
                 smallvec![self.b.bool(token.text == "true")]
             }
+            (Kind::Number, text, &Shape::Scalar(Scalar::Float(format))) if text.ends_with("nan") => {
+                let payload = self
+                    .cursor
+                    .peek()
+                    .is("(")
+                    .then(|| self.parenthesised(|this| Ok(this.cursor.next().text)));
+                let bits = nan(text, payload.transpose()?, format)
+                    .ok_or_else(|| token.error("this is no NaN of its type"))?;
+                smallvec![self.b.int(leaves[0].ir(), bits)]
+            }
             (Kind::Number | Kind::Word, text, &Shape::Scalar(scalar))
                 if let Some(bits) = literal(text, scalar) =>
             {
@@ -89,26 +101,25 @@ impl<'a> Reader<'a> {
             (Kind::Number, text, Shape::Wide(_))
                 if let Some(limbs) = super::wide::literal(text, leaves.len()) =>
             {
-                limbs.into_iter().map(|limb| self.b.u32(limb)).collect()
+                let limbs = limbs.into_iter().map(|limb| self.b.u32(limb)).collect();
+                self.fitted(limbs, ty).parts
             }
             (Kind::Word, "c", Shape::Array(..)) => {
                 let bytes = self.cursor.take(Kind::Text, "a string")?.bytes();
                 self.ensure(leaves == vec![Scalar::Int(8); bytes.len()], "the string does not fit its type")?;
                 bytes.into_iter().map(|byte| self.b.int(Scalar::Int(8).ir(), byte.into())).collect()
             }
-            (Kind::Word, "splat", &Shape::Vector(count, scalar)) => {
+            (Kind::Word, "splat", &(Shape::Vector(count, _) | Shape::Wides(count, _))) => {
                 let element = self.parenthesised(Self::typed)?;
-                self.ensure(
-                    self.types[element.ty].shape == Shape::Scalar(scalar),
-                    "the element does not fit its vector",
-                )?;
-                smallvec![element.parts[0]; count as usize]
+                let fits = self.types.vector(ty) == Some((count, element.ty));
+                self.ensure(fits, "the element does not fit its vector")?;
+                element.parts.repeat(count as usize).into()
             }
             (Kind::Word, word, _) if starts_value(word) && word != "asm" => return self.expression(word),
             (
                 Kind::Punctuation,
                 "<" | "[" | "{",
-                Shape::Vector(..) | Shape::Array(..) | Shape::Struct { .. },
+                Shape::Vector(..) | Shape::Wides(..) | Shape::Array(..) | Shape::Struct { .. },
             ) => {
                 self.cursor = start;
                 let mut parts = Parts::new();
@@ -130,6 +141,7 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         let (brackets, count, element): (&[_], _, _) = match self.types[ty].shape {
             Shape::Vector(count, scalar) => (&[("<", ">")], count, Some(self.types.scalar(scalar))),
+            Shape::Wides(count, _) => (&[("<", ">")], count, None),
             Shape::Array(count, _) => (&[("[", "]")], count, None),
             Shape::Struct { ref fields, packed: false } => (&[("{", "}")], fields.len() as u32, None),
             Shape::Struct { ref fields, packed: true } => {
@@ -159,6 +171,12 @@ impl<'a> Reader<'a> {
         self.cursor.expect("(")?;
         let value = match opcode {
             "getelementptr" => self.element_pointer()?,
+            "select" => self.select()?,
+            "icmp" => {
+                let [a, b] = [self.typed()?, self.and_typed()?];
+                let parts = self.integer_comparison(flags.words().next_back().unwrap_or_default(), &a, &b)?;
+                Typed { ty: self.types.shaped_like(a.ty, Scalar::Int(1)), parts }
+            }
             _ if CASTS.contains(&opcode) => self.cast(opcode)?,
             _ => {
                 let operands = [self.typed()?, self.and_typed()?];
@@ -187,7 +205,11 @@ fn zero(scalar: Scalar, dialect: Dialect) -> u64 {
 fn literal(text: &str, scalar: Scalar) -> Option<u64> {
     let hex = |prefix: &str| u64::from_str_radix(text.strip_prefix(prefix)?, 16).ok();
     match scalar {
-        Scalar::Int(bits) => Some(text.parse::<i128>().ok()? as u64 & mask(bits)),
+        Scalar::Int(bits) => {
+            let decimal = || text.parse::<i128>().ok().map(|number| number as u64);
+            let signed = || hex("s0x").map(|number| sign_extend(number, number.max(1).ilog2() + 1) as u64);
+            Some(decimal().or(hex("u0x")).or_else(signed)? & mask(bits))
+        }
         Scalar::Pointer(..) => None,
         Scalar::Float(format) => {
             let own = match format {
@@ -196,22 +218,43 @@ fn literal(text: &str, scalar: Scalar) -> Option<u64> {
                 _ => None,
             };
             // Any other literal is written as a double.
-            let spelt = text.trim_start_matches('+').replace("qnan", "nan");
-            let double = || hex("0x").or_else(|| spelt.parse::<f64>().ok().map(f64::to_bits));
-            own.or(hex("f0x")).or_else(|| Some(narrowed_literal(double()?, format)))
+            let double =
+                || hex("0x").or_else(|| text.parse().ok().or_else(|| hex_float(text)).map(f64::to_bits));
+            let bits = own.or(hex("f0x")).or_else(|| Some(narrowed_literal(double()?, format)));
+            bits.filter(|&bits| bits <= mask(format.bits()))
         }
     }
 }
 
+/// Such as `-0x1.8p+3`.
+fn hex_float(text: &str) -> Option<f64> {
+    let (digits, power) = text.trim_start_matches(['+', '-']).strip_prefix("0x")?.split_once(['p', 'P'])?;
+    let (whole, fraction) = digits.split_once('.')?;
+    let significand = u64::from_str_radix(&[whole, fraction].concat(), 16).ok()? as f64;
+    let power = i32::from(power.parse::<i16>().ok()?) - 4 * fraction.len() as i32;
+    // Half of the power at a time, since the whole may lie beyond a double's range.
+    let magnitude = significand * 2f64.powi(power / 2) * 2f64.powi(power - power / 2);
+    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+/// `+qnan`, `-nan(0x1)` or `+snan(0x1)`.
+fn nan(text: &str, payload: Option<&str>, format: Format) -> Option<u64> {
+    let quiet = 1 << (format.mantissa_bits() - 1);
+    let payload =
+        payload.map_or(Some(0), |digits| u64::from_str_radix(digits.strip_prefix("0x")?, 16).ok())?;
+    let sign = if text.starts_with('-') { format.sign_mask() } else { 0 };
+    let bits = sign | format.exponent_mask() | payload | if text.ends_with("snan") { 0 } else { quiet };
+    (payload < 2 * quiet && format.is_nan(bits)).then_some(bits)
+}
+
 /// A NaN keeps its payload, and stays signalling if it is.
 fn narrowed_literal(double: u64, format: Format) -> u64 {
-    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
     match format {
         Format::F64 => double,
-        Format::F32 if f64::from_bits(double).is_nan() => {
-            (double >> 32 & 1 << 31)
-                | u64::from(f32::INFINITY.to_bits())
-                | (double >> DROPPED_BITS & mask(f32::MANTISSA_DIGITS - 1))
+        _ if f64::from_bits(double).is_nan() => {
+            let payload = (double & mask(Format::F64.mantissa_bits()))
+                >> (Format::F64.mantissa_bits() - format.mantissa_bits());
+            double >> (64 - format.bits()) & format.sign_mask() | format.exponent_mask() | payload.max(1)
         }
         _ => Conversion::new(Format::F64.into(), format.into()).apply(double),
     }

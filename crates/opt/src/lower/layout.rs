@@ -1,7 +1,7 @@
 //! Gives shared and private variables their addresses, and spells out what is left of generic pointers.
 
 use rustc_hash::FxHashMap;
-use treepie_ir::{Access, Attr, Builder, Op, Space, Type, Value, Values};
+use treepie_ir::{Access, Attr, Builder, Op, Space, SystemValue, Type, Value, Values};
 
 use crate::Error;
 use crate::analysis::unit::Unit;
@@ -30,18 +30,19 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         }
     }
     context.reserved.set([shared, private]);
+    let tags = Tags { are_own: context.signature.is_some() };
     Ok((has_generic || !addresses.is_empty()).then(|| {
         Rewriter::lowering(unit).replace(|r, inst| match unit.attr(inst) {
             attr @ (Attr::Global(_) | Attr::Variable(_)) => addresses.get(&attr).map(|&at| r.b.u32(at)),
             Attr::Space(space) => {
                 let address = r.arg(inst, 0);
                 Some(match unit[inst].op {
-                    Op::ToGeneric => to_generic(&mut r.b, address, space),
+                    Op::ToGeneric => to_generic(&mut r.b, tags, address, space),
                     Op::FromGeneric => from_generic(&mut r.b, address, space),
-                    _ => in_space(&mut r.b, address, space),
+                    _ => in_space(&mut r.b, tags, address, space),
                 })
             }
-            _ => is_generic_access(unit, inst).then(|| branch_on_tag(r, inst)),
+            _ => is_generic_access(unit, inst).then(|| branch_on_tag(r, tags, inst)),
         })
     }))
 }
@@ -57,10 +58,26 @@ fn is_generic_access(unit: &Unit, inst: Value) -> bool {
     unit.access(inst).is_some_and(|access| access.space == Space::Generic)
 }
 
-fn to_generic(b: &mut Builder, address: Value, space: Space) -> Value {
-    let Some(tag) = space.generic_tag() else { return address };
+/// A kernel keeps its generic pointers to itself. A plain function shares them with another compiler's code.
+#[derive(Clone, Copy)]
+struct Tags {
+    are_own: bool,
+}
+
+impl Tags {
+    fn of(self, b: &mut Builder, space: Space) -> Option<Value> {
+        let (own, asked) = (
+            space.generic_tag()?,
+            if space == Space::Shared { SystemValue::SharedTag } else { SystemValue::PrivateTag },
+        );
+        Some(if self.are_own { b.u32(own) } else { b.system(asked, 0) })
+    }
+}
+
+fn to_generic(b: &mut Builder, tags: Tags, address: Value, space: Space) -> Value {
+    let Some(tag) = tags.of(b, space) else { return address };
     let is_null = b.alu_imm(Op::Ieq, address, space.null());
-    let (zero, tag) = (b.u32(0), b.u32(tag));
+    let zero = b.u32(0);
     let [low, high] = [address, tag].map(|half| b.select(is_null, zero, half));
     b.pack(low, high)
 }
@@ -75,18 +92,18 @@ fn from_generic(b: &mut Builder, address: Value, space: Space) -> Value {
     b.select(is_null, null, low)
 }
 
-fn in_space(b: &mut Builder, address: Value, space: Space) -> Value {
-    if let Some(tag) = space.generic_tag() {
+fn in_space(b: &mut Builder, tags: Tags, address: Value, space: Space) -> Value {
+    if let Some(tag) = tags.of(b, space) {
         let high = b.high(address);
-        return b.alu_imm(Op::Ieq, high, tag.into());
+        return b.ieq(high, tag);
     }
-    let [shared, private] = [Space::Shared, Space::Private].map(|space| in_space(b, address, space));
+    let [shared, private] = [Space::Shared, Space::Private].map(|space| in_space(b, tags, address, space));
     let tagged = b.or(shared, private);
     b.not(tagged)
 }
 
 /// Makes the access once for each space, under a test of the pointer's tag.
-fn branch_on_tag(r: &mut Rewriter, inst: Value) -> Value {
+fn branch_on_tag(r: &mut Rewriter, tags: Tags, inst: Value) -> Value {
     let (old, attr, args) = (r.from[inst], r.from.attr(inst), r.args(inst));
     let displacement = r.from.access(inst).map_or(0, |access| access.displacement);
     let b = &mut r.b;
@@ -113,7 +130,7 @@ fn branch_on_tag(r: &mut Rewriter, inst: Value) -> Value {
     };
     let mut labels = Vec::new();
     for &space in tagged {
-        let is_there = in_space(b, pointer, space);
+        let is_there = in_space(b, tags, pointer, space);
         let label = b.begin_if(is_there);
         let results = access_in(b, space);
         b.break_to(label, &results);

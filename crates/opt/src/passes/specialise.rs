@@ -41,6 +41,7 @@ fn system_value(context: &Context, value: SystemValue, dimension: usize) -> Opti
     let Sizes { local: local_size, subgroup } = context.sizes();
     match value {
         SystemValue::SubgroupSize => subgroup,
+        SystemValue::SharedTag | SystemValue::PrivateTag => context.signature.and(value.own_tag()),
         SystemValue::EnqueuedLocalSize => Some(local_size?[dimension]),
         SystemValue::LocalSize => (local_size?[dimension] == 1).then_some(1),
         SystemValue::LocalId => (local_size?[dimension] == 1).then_some(0),

@@ -48,9 +48,14 @@ impl Machine for Gcn {
             let compile = |lowered| {
                 treepie_gcn::compile_function(&module, &segments, &lowered, &settings).map_err(from_back_end)
             };
-            match lowered.and_then(compile) {
+            let name = &module[export].name;
+            match lowered.and_then(compile).map_err(|error| at_start(error, &module, export)) {
                 Ok(compiled) => functions.push(compiled.function),
-                Err(error) => failures.add(error.in_kernel(&module[export].name))?,
+                // The kernels have their own copies of it.
+                Err(error) if error.kind() == ErrorKind::Input && !module.kernels.is_empty() => {
+                    failures.warnings += &format!("warning: `{name}` is not exported: {error}\n");
+                }
+                Err(error) => failures.add(error.in_kernel(name))?,
             }
         }
         let object = treepie_gcn::pack(settings.chip, &segments, functions);
@@ -81,6 +86,14 @@ impl Machine for Gcn {
 
     fn check(&self, binary: &[u8]) -> Result<Vec<String>> {
         Ok(isa::check(&read(binary)?).iter().map(ToString::to_string).collect())
+    }
+}
+
+/// Gives an error the first place that a function has in its source.
+fn at_start(error: Error, module: &Module, id: FunctionId) -> Error {
+    match module[id].insts().find_map(|inst| module.place(module[id][inst].location)) {
+        Some(place) => error.at(&module.files[place.file as usize], Some(place.line), Some(place.column)),
+        None => error,
     }
 }
 

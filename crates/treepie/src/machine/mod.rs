@@ -79,11 +79,12 @@ pub fn assemble(source: &Source) -> Result<Packed> {
 pub struct Failures {
     keep_going: bool,
     errors: Vec<Error>,
+    pub warnings: String,
 }
 
 impl Failures {
     pub fn new(options: &Options) -> Self {
-        Self { keep_going: options.keep_going, errors: Vec::new() }
+        Self { keep_going: options.keep_going, errors: Vec::new(), warnings: String::new() }
     }
 
     pub fn add(&mut self, error: Error) -> Result<()> {

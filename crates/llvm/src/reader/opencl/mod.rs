@@ -55,8 +55,18 @@ impl<'a> Reader<'a> {
         if call.name == "printf" {
             return self.printf(call);
         }
+        if call.name == "__printf_alloc" {
+            return self
+                .fail("`printf` has been rewritten for AMD's runtime: have clang target spir64 instead");
+        }
         if let Some(space) = call.name.strip_prefix("__to_") {
             return self.narrow_pointer(space, call);
+        }
+        if let Some((name, _)) = call.name.strip_prefix("__ocml_").and_then(|rest| rest.rsplit_once('_')) {
+            return self.math(name, true, call);
+        }
+        if let Some(name) = call.name.strip_prefix("__ockl_").filter(|name| name.starts_with("get_")) {
+            return self.work_item(name, call);
         }
         let Some(Demangled { name, is_signed }) = demangle(call.name) else {
             return self.unsupported(call.name);
