@@ -48,7 +48,13 @@ pub(super) fn atan(x: Real, unit: Unit) -> Real {
     let (magnitude, far) = (x.abs(), x.abs().gt(1.0));
     let bounded = if x.tier() == Tier::Double { magnitude.min(AS_GOOD_AS_INFINITE) } else { magnitude };
     let rest = ATAN.odd(magnitude.unless(far, -bounded.recip()));
-    unit.angle(0.0.like(x).unless(far, 1.0), rest).copysign(x)
+    let (quarters, [high, low]) = (0.0.like(x).unless(far, 1.0), HALF_PI.parts(x));
+    let angle = match unit {
+        // The rest is never larger than the result, so adding the small part to it first loses less.
+        Unit::Radians if !x.is_rough() => quarters.fma(high, quarters.fma(low, rest)),
+        _ => unit.angle(quarters, rest),
+    };
+    angle.copysign(x)
 }
 
 pub(super) fn atan2<'a>(y: Real<'a>, x: Real<'a>, unit: Unit) -> Real<'a> {
