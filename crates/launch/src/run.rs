@@ -25,7 +25,7 @@ impl AddAssign for Counters {
     }
 }
 
-/// Hears, on the thread that ran it, that a work-group has finished: how many have, and of how many.
+/// Hears how many work-groups have finished, and of how many: at the start, and from the thread that ends each.
 #[derive(Clone)]
 pub struct Progress(pub Arc<dyn Fn(u64, u64) + Send + Sync>);
 
@@ -47,6 +47,9 @@ pub fn run_groups<R: GroupRunner>(
     Launch { grid, options, progress, .. }: &Launch,
     new_runner: impl Fn() -> R + Sync,
 ) -> Result<Counters, Box<Fault>> {
+    if let Some(Progress(report)) = progress {
+        report(0, grid.group_count());
+    }
     let (next, finished) = (AtomicU64::new(0), AtomicU64::new(0));
     // Groups are handed out in order, so all that come before a faulting one still finish.
     let end = AtomicU64::new(grid.group_count());

@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Language, Options, Program, Result, Source, front}
 /// ```
 pub fn compile(source: &Source, options: &Options) -> Result<Program> {
     let program = match source.language {
-        Language::Binary => machine::load(&source.bytes).map(|packed| Program::new(&source.name, packed)),
+        Language::Binary => machine::load(source.bytes()).map(|packed| Program::new(&source.name, packed)),
         Language::Assembly => machine::assemble(source).map(|packed| Program::new(&source.name, packed)),
         _ => translate(source, options),
     };

@@ -5,6 +5,21 @@ use std::time::Duration;
 use treepie_launch as launch;
 
 /// A kernel's arguments, limits and size.
+///
+/// ```
+/// # #[cfg(feature = "xe")] {
+/// use treepie::{Language, Options, ParameterKind, Source};
+///
+/// let source = Source::new("k.tir", Language::Ir, "kernel @k(data: buffer, count: b32) {}");
+/// let binary = treepie::compile(&source, &Options::default())?.binary().to_vec();
+///
+/// let program = treepie::compile(&Source::detect("k.bin", binary)?, &Options::default())?;
+/// let kernel = program.kernel("k")?;
+/// assert_eq!(kernel.parameters[0].kind, ParameterKind::Buffer);
+/// assert_eq!((kernel.parameters[1].size, kernel.max_local_size), (4, 1024));
+/// # }
+/// # Ok::<(), treepie::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Kernel {

@@ -172,6 +172,21 @@ impl<'a> Launch<'a> {
     /// Places `data` at a device address, for arguments that alias and for pointers inside buffers.
     /// Data whose own address is the same modulo 128 is used in place; other data is copied.
     /// Addresses from 2<sup>40</sup> to 2<sup>46</sup> may be taken by the emulator's own buffers.
+    ///
+    /// ```
+    /// # #[cfg(feature = "xe")] {
+    /// # use treepie::ir::{Builder, Type};
+    /// let b = Builder::new("copy");
+    /// let (from, to) = (b.input("from", Type::U32), b.buffer("to", Type::U32));
+    /// to.store(0, from.load(0));
+    /// let program = treepie::compile(&b.finish()?, &treepie::Options::default())?;
+    ///
+    /// let mut data = [7u32, 0];
+    /// program.launch("copy", &[1]).map(0x1000, &mut data).pointer(0x1000).pointer(0x1004).run()?;
+    /// assert_eq!(data, [7, 7]);
+    /// # }
+    /// # Ok::<(), treepie::Error>(())
+    /// ```
     pub fn map<T: Pod>(mut self, address: u64, data: &'a mut [T]) -> Self {
         self.mapped.push((address, bytemuck::cast_slice_mut(data)));
         self
@@ -214,8 +229,8 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// Calls `report` after each work-group, on the thread that ran it, with how many groups have
-    /// finished and how many there are.
+    /// Calls `report` with how many work-groups have finished and how many there are: at the start,
+    /// and after each group on the thread that ran it.
     pub fn on_progress(self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         Self { progress: Some(device::Progress(Arc::new(report))), ..self }
     }

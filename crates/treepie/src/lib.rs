@@ -19,6 +19,8 @@
 //! # Ok::<(), treepie::Error>(())
 //! ```
 //!
+//! To make a kernel with no source text, see [`ir`].
+//!
 //! Every type is `Send + Sync`. The library has no global state, prints nothing and never exits.
 //!
 //! # Cargo features
@@ -41,6 +43,7 @@
 mod compile;
 mod error;
 mod front;
+pub mod ir;
 mod kernel;
 #[cfg(feature = "emulator")]
 mod launch;
@@ -62,3 +65,11 @@ pub use options::{Listing, Options, Specialization};
 pub use program::Program;
 pub use source::{Language, Source};
 pub use target::Target;
+
+const _: () = {
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<(Error, Kernel, Options, Program, Source)>();
+    is_shareable::<(ir::Array, ir::Builder, ir::Operand, ir::Variable)>();
+    #[cfg(feature = "emulator")]
+    is_shareable::<Launch>();
+};

@@ -48,7 +48,7 @@ pub struct Options {
     pub keep_going: bool,
     /// Keep this stage of each kernel as text, in [`Kernel::listing`](crate::Kernel::listing).
     pub listing: Option<Listing>,
-    /// How many kernels to compile at a time; 1 by default. The result does not depend on it.
+    /// How many kernels to compile at a time: 1 by default, or 0 for one on each core. The result does not depend on it.
     pub threads: usize,
     /// For `treepie report`: keep each kernel's trace. The times of passes are only right on one thread.
     #[doc(hidden)]
@@ -59,6 +59,11 @@ pub struct Options {
 }
 
 /// The value of a specialization constant.
+///
+/// ```
+/// let mut options = treepie::Options::default();
+/// options.specializations.push(("0".into(), treepie::Specialization::Text("128".into())));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Specialization {

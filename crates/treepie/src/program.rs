@@ -6,6 +6,18 @@ use crate::machine::{self, Packed};
 use crate::{Error, Kernel, Result, Target};
 
 /// Kernels in the binary that the target's driver loads. Made by [`compile`](crate::compile).
+///
+/// ```
+/// # #[cfg(feature = "gcn")] {
+/// use treepie::{Language, Options, Source, Target};
+///
+/// let source = Source::new("idle.tir", Language::Ir, "kernel @idle() {}");
+/// let program = treepie::compile(&source, &Options::new(Target::Gfx900))?;
+/// assert!(program.disassemble()?.contains("s_endpgm"));
+/// assert!(program.check()?.is_empty());
+/// # }
+/// # Ok::<(), treepie::Error>(())
+/// ```
 pub struct Program {
     pub(crate) name: String,
     pub(crate) packed: Packed,

@@ -3,11 +3,18 @@
 use std::borrow::Cow;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
+
+use treepie_ir::Module;
 
 use crate::{Error, Result};
 
 /// What a [`Source`] is written in.
+///
+/// ```
+/// assert_eq!("comp".parse(), Ok(treepie::Language::Glsl));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Language {
@@ -68,17 +75,40 @@ const GRAPHICS_EXTENSIONS: [&str; 7] = ["vert", "frag", "geom", "tesc", "tese", 
 /// A program to compile: its name for messages, its language and its bytes.
 ///
 /// Text is UTF-8, or UTF-16 after a byte-order mark.
-#[derive(Clone, Debug)]
+///
+/// ```
+/// use treepie::{Language, Source};
+///
+/// let source = Source::new("idle.tir", Language::Ir, "kernel @idle() {}");
+/// assert_eq!((source.name(), source.bytes().len()), ("idle.tir", 17));
+/// ```
+#[derive(Clone)]
 pub struct Source<'a> {
     pub(crate) name: String,
     pub(crate) language: Language,
-    pub(crate) bytes: Cow<'a, [u8]>,
+    content: Content<'a>,
+}
+
+#[derive(Clone)]
+enum Content<'a> {
+    Bytes(Cow<'a, [u8]>),
+    /// What an [`ir::Builder`](crate::ir::Builder) made, and its text once somebody has asked for that.
+    Built(Arc<Module>, OnceLock<String>),
 }
 
 impl<'a> Source<'a> {
     /// A source in a known language.
     pub fn new(name: impl Into<String>, language: Language, bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
-        Self { name: name.into(), language, bytes: bytes.as_ref().into() }
+        Self { name: name.into(), language, content: Content::Bytes(bytes.as_ref().into()) }
+    }
+
+    /// `module` is valid.
+    pub(crate) fn built(name: String, module: Module) -> Self {
+        Self { name, language: Language::Ir, content: Content::Built(Arc::new(module), OnceLock::new()) }
+    }
+
+    pub(crate) fn module(&self) -> Option<&Module> {
+        if let Content::Built(module, _) = &self.content { Some(module) } else { None }
     }
 
     /// A source whose language is told by its first bytes, else by the extension of `name`, else by
@@ -92,7 +122,7 @@ impl<'a> Source<'a> {
     pub fn detect(name: impl Into<String>, bytes: impl Into<Cow<'a, [u8]>>) -> Result<Self> {
         let (name, bytes) = (name.into(), bytes.into());
         let language = detect(&name, &bytes).map_err(|why| Error::input(why).in_file(&name))?;
-        Ok(Self { name, language, bytes })
+        Ok(Self { name, language, content: Content::Bytes(bytes) })
     }
 
     /// Reads a file, and tells its language as [`Source::detect`] does.
@@ -112,19 +142,33 @@ impl<'a> Source<'a> {
         self.language
     }
 
-    /// Its bytes, as they were given.
+    /// Its bytes, as they were given. Those of a built kernel are its text in the IR.
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        match &self.content {
+            Content::Bytes(bytes) => bytes,
+            Content::Built(module, text) => text.get_or_init(|| module.to_string()).as_bytes(),
+        }
     }
 
     /// Its bytes as text.
     pub fn text(&self) -> Cow<'_, str> {
-        decode(&self.bytes)
+        decode(self.bytes())
     }
 }
 
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source")
+            .field("name", &self.name)
+            .field("language", &self.language)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The readers end a line at a line feed, which a file with only carriage returns lacks.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
 }
 
 fn detect(name: &str, bytes: &[u8]) -> std::result::Result<Language, String> {
@@ -198,6 +242,11 @@ mod tests {
     fn words_are_found_in_utf16() {
         let bytes: Vec<u8> = "\u{feff}@compute".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(detect("-", &bytes), Ok(Language::Wgsl));
+    }
+
+    #[test]
+    fn carriage_returns_alone_end_lines() {
+        assert_eq!([&b"; a\rb"[..], b"a\r\nb"].map(decode), ["; a\nb", "a\r\nb"]);
     }
 
     #[test]

@@ -32,7 +32,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
     match source.language {
         Language::Ir => timed(|| ir(source, options)),
         #[cfg(feature = "spirv")]
-        Language::SpirV => timed(|| spirv::read(&source.name, &source.bytes, options)),
+        Language::SpirV => timed(|| spirv::read(&source.name, source.bytes(), options)),
         #[cfg(feature = "spirv")]
         Language::SpirVAssembly => timed(|| spirv::read(&source.name, source.text().as_bytes(), options)),
         #[cfg(feature = "llvm")]
@@ -57,11 +57,25 @@ fn timed(read: impl FnOnce() -> Result<Read>) -> Result<Read> {
 }
 
 fn ir(source: &Source, options: &Options) -> Result<Read> {
+    if let Some(module) = source.module() {
+        return select_kernel(module.clone(), options);
+    }
     let module = treepie_ir::text::parse_file(&source.name, &source.text()).map_err(|error| {
         Error::input(error.message).at(&source.name, Some(error.line), Some(error.column))
     })?;
-    treepie_ir::validate(&module).map_err(Error::input)?;
+    validate(&module)?;
     select_kernel(module, options)
+}
+
+/// Checks IR that a user wrote. The error has the place of the first broken rule.
+pub fn validate(module: &Module) -> Result<()> {
+    treepie_ir::validate(module).map_err(|failures| {
+        let error = Error::input(&failures);
+        match Vec::from_iter(failures.0[0].place.iter().flat_map(|place| place.rsplitn(3, ':')))[..] {
+            [column, line, file] => error.naming(file, line.parse().ok(), column.parse().ok()),
+            _ => error,
+        }
+    })
 }
 
 /// Drops all kernels but the one that the options name.

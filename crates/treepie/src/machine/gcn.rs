@@ -6,7 +6,8 @@ use treepie_gcn_isa::{self as isa, CodeObject};
 use treepie_ir::{FunctionId, Module, Segments};
 use treepie_opt::Optimiser;
 
-use super::{Failures, Machine, Packed, from_back_end};
+use super::kernels::{compile_each, from_back_end};
+use super::{Failures, Machine, Packed};
 use crate::compile::from_optimizer;
 use crate::trace::Trace;
 use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
@@ -32,7 +33,7 @@ impl Machine for Gcn {
         let optimiser = Optimiser::new(&module, options.optimizer()).timed(options.trace);
         let target = |function: FunctionId| treepie_gcn::lowering(module[function].float_mode);
         let segments = Segments::new(&module);
-        let (mut functions, kernels) = super::compile_each(&module, options, failures, |kernel| {
+        let (mut functions, kernels) = compile_each(&module, options, failures, |kernel| {
             let mut lowered = optimiser.lower(kernel, &target(kernel.function)).map_err(from_optimizer)?;
             let trace = options.trace.then(|| Trace::start(&module, &optimiser, &mut lowered));
             let Compiled { mut function, instructions, machine_ir, trace: back_end } =

@@ -3,13 +3,10 @@
 #[cfg(feature = "gcn")]
 mod gcn;
 mod interpreter;
+#[cfg(any(feature = "xe", feature = "gcn"))]
+mod kernels;
 #[cfg(feature = "xe")]
 mod xe;
-
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
-use std::time::Instant;
 
 use treepie_ir::Module;
 
@@ -98,52 +95,4 @@ impl Failures {
     pub fn into_iter(self) -> impl Iterator<Item = Error> {
         self.errors.into_iter()
     }
-}
-
-#[cfg(any(feature = "xe", feature = "gcn"))]
-fn from_back_end(error: treepie_codegen::Error) -> Error {
-    match error {
-        treepie_codegen::Error::Unsupported(message) => Error::input(message),
-        treepie_codegen::Error::Bug(message) => Error::new(crate::ErrorKind::Internal, message),
-    }
-}
-
-/// Compiles each kernel, on as many threads as the options allow, and keeps the module's order.
-fn compile_each<T: Send>(
-    module: &Module,
-    options: &Options,
-    failures: &mut Failures,
-    compile: impl Fn(&treepie_ir::Kernel) -> Result<(T, Kernel)> + Sync,
-) -> Result<(Vec<T>, Vec<Kernel>)> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        let claimed = indices.map_while(|index| Some((index, module.kernels.get(index)?)));
-        Vec::from_iter(claimed.map(|(index, kernel)| {
-            let start = Instant::now();
-            let compiled = compile(kernel).map_err(|error| error.in_kernel(&kernel.signature.name));
-            (
-                index,
-                compiled.map(|(code, figures)| (code, Kernel { compile_time: start.elapsed(), ..figures })),
-            )
-        }))
-    };
-    let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (1..options.threads.min(module.kernels.len())).map(|_| scope.spawn(work)).collect();
-        let mut results = work();
-        results.extend(
-            helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))),
-        );
-        results
-    });
-    results.sort_by_key(|&(index, _)| index);
-    let mut compiled = Vec::new();
-    for (_, result) in results {
-        match result {
-            Ok(kernel) => compiled.push(kernel),
-            Err(error) => failures.add(error)?,
-        }
-    }
-    Ok(compiled.into_iter().unzip())
 }

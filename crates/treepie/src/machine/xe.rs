@@ -4,7 +4,8 @@ use treepie_ir::{Module, Segments};
 use treepie_opt::Optimiser;
 use treepie_xe_isa::{self as isa, Strictness, Zebin};
 
-use super::{Failures, Machine, Packed, from_back_end};
+use super::kernels::{compile_each, from_back_end};
+use super::{Failures, Machine, Packed};
 use crate::compile::from_optimizer;
 use crate::trace::Trace;
 use crate::{Error, Kernel, Listing, Options, Result, Source, Target};
@@ -26,7 +27,7 @@ impl Machine for Xe {
         let settings = back_end_options(options);
         let optimiser = Optimiser::new(&module, options.optimizer()).timed(options.trace);
         let segments = Segments::new(&module);
-        let (code, kernels) = super::compile_each(&module, options, failures, |kernel| {
+        let (code, kernels) = compile_each(&module, options, failures, |kernel| {
             let signature = &kernel.signature;
             let mut lowered = optimiser
                 .lower(kernel, &treepie_xe::lowering(signature, &settings))
