@@ -74,6 +74,13 @@ def clinfo() -> None:
         raise Failure("the device is not listed")
 
 
+def clpeak() -> None:
+    command = ["clpeak", "-i", "1", "--compute-sp", "-tn", "float"]
+    report = judge.run(*command, env=PLATFORM)
+    if not re.search(r"float\s*:\s*\d", report):
+        raise Failure(f"it gives no figure: {report[-300:]}")
+
+
 examples = judge.REPOSITORY / "examples"
 cases: dict[str, Callable[[], None]] = {
     "xgemm/f32": partial(xgemm, "sgemm.spv", 32),
@@ -85,9 +92,12 @@ cases: dict[str, Callable[[], None]] = {
     "clblast/sgemm": partial(host, "python3", HOSTS / "clblast_gemm.py", "32"),
     "clblast/hgemm": partial(host, "python3", HOSTS / "clblast_gemm.py", "16"),
     "clinfo": clinfo,
+    "platform": partial(host, "python3", HOSTS / "platform_features.py"),
     "example/saxpy": partial(host, "python3", examples / "saxpy.py"),
     "example/amber": partial(
         host, judge.TREEPIE, "test", examples / "prefix_sum.amber", "-t", args.target
     ),
 }
+if not args.quick:
+    cases["clpeak"] = clpeak
 judge.judge(judge.choose(cases, args, quick=len(cases)), lambda case: case(), args.jobs)

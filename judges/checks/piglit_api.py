@@ -6,16 +6,12 @@ import judge
 import piglit
 
 LEFT_OUT = re.compile("image|sampler|interop|program-tester")
-# Tests that end otherwise, and how. Only the one that needs a sampler passes on PoCL.
+# Tests that end otherwise, and how. None of them passes on PoCL.
 EXCEPTIONS = {
     # piglit warns of every query that is newer than itself.
     "cl-api-get-device-info": "warn",
     # It asks for clIcdGetPlatformIDsKHR, which the ICD loader does not hand out.
     "cl-api-get-extension-function-address-for-platform": "clIcdGetPlatformIDsKHR",
-    # It wants work_group_size_hint back, which our binaries do not keep.
-    "cl-api-get-kernel-info": "CL_KERNEL_ATTRIBUTES",
-    # Its kernel takes a sampler.
-    "cl-api-set-kernel-arg": "samplers are not supported",
     # Its sub-buffer starts below the alignment that OpenCL demands of every device.
     "cl-custom-use-sub-buffer-in-kernel": "clCreateSubBuffer() failed",
 }

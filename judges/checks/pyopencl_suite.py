@@ -49,7 +49,9 @@ settings = [
     f"OCL_ICD_VENDORS={judge.PLATFORM}",
     f"TREEPIE_TARGET={args.target}",
     "TREEPIE_VALIDATE=1",
-    "PYOPENCL_NO_CACHE=1",
 ]
 pytest = ["pytest", "-q", "--tb=line", "--disable-warnings", "-pno:cacheprovider", "-k", selection]
-raise SystemExit(subprocess.run(["env", *settings, *pytest], cwd=tests()).returncode)
+# pyopencl keeps binaries between runs, which would hide a change of the compiler.
+with tempfile.TemporaryDirectory() as cache:
+    command = ["env", *settings, f"XDG_CACHE_HOME={cache}", *pytest]
+    raise SystemExit(subprocess.run(command, cwd=tests()).returncode)

@@ -1,5 +1,6 @@
 //! Turns a program's source into a binary, with Treepie or with the vendor's compiler.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,6 +9,7 @@ use treepie::{Language, Source, Specialization, Target};
 use treepie_tools::{Unit, opencl_c, vendor};
 
 use crate::device::{EXTENSIONS, FEATURES};
+use crate::il::{self, Declared};
 use crate::settings::Settings;
 
 /// What messages call a program's source.
@@ -36,7 +38,8 @@ const CLANG_OPTIONS: &[&str] = &[
     "-Werror",
 ];
 /// OpenCL's options that only permit something, and change nothing here.
-const IGNORED_OPTIONS: &[&str] = &["-cl-opt-disable", "-cl-no-subgroup-ifp", "-enable-link-options", "-g"];
+const IGNORED_OPTIONS: &[&str] =
+    &["-cl-opt-disable", "-cl-no-signed-zeroes", "-cl-no-subgroup-ifp", "-enable-link-options", "-g"];
 
 /// A result, or the log that says why there is none.
 pub type Logged<T> = Result<T, String>;
@@ -60,8 +63,42 @@ pub fn parse_options(options: &str) -> Logged<Vec<OsString>> {
     Ok(flags.into_iter().map(OsString::from).collect())
 }
 
-/// A program that can run, with the warnings met on the way.
-pub type Built = (treepie::Program, String);
+/// A program that can run.
+pub struct Executable {
+    pub program: treepie::Program,
+    /// By kernel, what the binary does not keep. Empty unless it came through SPIR-V.
+    pub declared: HashMap<String, Declared>,
+}
+
+/// With the warnings met on the way.
+pub type Built = (Executable, String);
+
+fn bare(program: treepie::Program) -> Built {
+    (Executable { program, declared: HashMap::new() }, String::new())
+}
+
+/// Joins objects into one. Those from source are LLVM bitcode, and the others SPIR-V.
+pub fn link(objects: Vec<Vec<u8>>) -> Logged<Vec<u8>> {
+    let (mut modules, mut bitcode): (Vec<_>, Vec<_>) =
+        objects.into_iter().partition(|object| il::is_spirv(object));
+    if bitcode.len() > 1 {
+        bitcode = vec![opencl_c::link_objects(&bitcode).map_err(|error| error.to_string())?];
+    }
+    match bitcode.pop() {
+        Some(only) if modules.is_empty() => return Ok(only),
+        Some(other) => {
+            let translated = opencl_c::translate_object(&other).map_err(|error| error.to_string())?;
+            if !il::is_spirv(&translated) {
+                return Err(
+                    "linking source with SPIR-V needs an llvm-spirv of clang's version on PATH".into()
+                );
+            }
+            modules.push(translated);
+        }
+        None => {}
+    }
+    if modules.len() == 1 { Ok(modules.remove(0)) } else { il::link(&modules) }
+}
 
 pub struct Compiler<'a> {
     pub settings: &'a Settings,
@@ -97,7 +134,7 @@ impl Compiler<'_> {
         if source.language() == Language::SpirV {
             return self.spirv(&translated, &[]);
         }
-        Ok((treepie::compile(&source, &self.options()).map_err(|error| error.to_string())?, String::new()))
+        treepie::compile(&source, &self.options()).map(bare).map_err(|error| error.to_string())
     }
 
     pub fn spirv(&self, spirv: &[u8], constants: &[(String, Specialization)]) -> Logged<Built> {
@@ -110,7 +147,8 @@ impl Compiler<'_> {
         let mut options = self.options();
         options.specializations = constants.to_vec();
         let source = Source::new(SOURCE_NAME, Language::SpirV, spirv);
-        Ok((treepie::compile(&source, &options).map_err(|error| error.to_string())?, String::new()))
+        let program = treepie::compile(&source, &options).map_err(|error| error.to_string())?;
+        Ok((Executable { program, declared: il::declarations(spirv) }, String::new()))
     }
 
     /// Loads what [`treepie::Program::binary`] gave, or a vendor's binary.
@@ -122,7 +160,7 @@ impl Compiler<'_> {
         if program.target() != target {
             return Err(format!("the binary is for {}, and the device is {target}", program.target()));
         }
-        Ok((program, String::new()))
+        Ok(bare(program))
     }
 
     fn options(&self) -> treepie::Options {
@@ -130,6 +168,7 @@ impl Compiler<'_> {
         options.validate = self.settings.validate;
         options.exact_division = self.flags.iter().any(|flag| flag == EXACT_DIVISION);
         options.flush_denormals = self.flags.iter().any(|flag| flag == FLUSH_DENORMALS);
+        options.threads = 0;
         options.simd = self.settings.simd;
         options.max_registers = self.settings.register_limit;
         options

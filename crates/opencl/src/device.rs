@@ -45,7 +45,8 @@ pub const FEATURES: &[&str] = &[
 /// The size of `long16`, to which every buffer is aligned.
 pub const BASE_ALIGNMENT: usize = 128;
 pub const MAX_ALLOCATION: usize = 1 << 30;
-pub const QUEUE_PROPERTIES: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE;
+pub const QUEUE_PROPERTIES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 const GLOBAL_MEMORY: u64 = 4 << 30;
 const MAX_ARGUMENT_BYTES: usize = 1024;
 const SPIRV_MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=4;
@@ -200,7 +201,9 @@ fn capability(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_LOCAL_MEM_TYPE => Info::of(CL_LOCAL),
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::of(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::of(QUEUE_PROPERTIES),
-        CL_DEVICE_SVM_CAPABILITIES => Info::of(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            Info::of(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES | CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Info::of(atomics),
         _ => return None,
     })

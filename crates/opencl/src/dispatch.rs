@@ -50,7 +50,7 @@ pub static TABLE: LazyLock<cl_icd_dispatch> = LazyLock::new(|| cl_icd_dispatch {
     clEnqueueMarkerWithWaitList: wrap(Enqueue, queue::marker),
     clEnqueueBarrierWithWaitList: wrap(Enqueue, queue::barrier),
     clEnqueueMarker: wrap(Status, queue::plain_marker),
-    clEnqueueBarrier: wrap(Status, Handle::<Queue>::check),
+    clEnqueueBarrier: wrap(Status, queue::plain_barrier),
     clEnqueueWaitForEvents: wrap(Status, queue::wait_for_events),
 
     clCreateUserEvent: wrap(Create, event::create_user),

@@ -6,15 +6,17 @@ use opencl_sys::*;
 use treepie::ParameterKind;
 
 use crate::buffer::Buffer;
+use crate::compiler::Executable;
 use crate::device::Device;
 use crate::ffi::{Host, Info, Out, Text};
+use crate::il::Declared;
 use crate::object::{Handle, Kind, Object, Ref};
 use crate::program::Program;
 use crate::{Result, ensure, lock};
 
 pub struct Kernel {
     pub program: Ref<Program>,
-    pub executable: Arc<treepie::Program>,
+    pub executable: Arc<Executable>,
     index: usize,
     pub arguments: Mutex<Vec<Option<Argument>>>,
 }
@@ -34,13 +36,42 @@ impl Kind for Kernel {
 }
 
 impl Kernel {
-    fn create(program: &Ref<Program>, executable: &Arc<treepie::Program>, index: usize) -> Handle<Self> {
-        let arguments = Mutex::new(vec![None; executable.kernels()[index].parameters.len()]);
+    fn create(program: &Ref<Program>, executable: &Arc<Executable>, index: usize) -> Handle<Self> {
+        let arguments = Mutex::new(vec![None; executable.program.kernels()[index].parameters.len()]);
         Object::create(Self { program: program.clone(), executable: executable.clone(), index, arguments })
     }
 
     pub fn description(&self) -> &treepie::Kernel {
-        &self.executable.kernels()[self.index]
+        &self.executable.program.kernels()[self.index]
+    }
+
+    fn declared(&self) -> Option<&Declared> {
+        self.executable.declared.get(&self.description().name)
+    }
+
+    fn attributes(&self) -> String {
+        let required = self
+            .description()
+            .required_local_size
+            .map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
+        let others = self.declared().into_iter().flat_map(|declared| declared.attributes.clone());
+        Vec::from_iter(required.into_iter().chain(others)).join(" ")
+    }
+
+    fn qualifiers(&self, index: u32) -> Result<cl_bitfield> {
+        let parameter = self.parameter(index)?;
+        let implied = if parameter.read_only { "const" } else { "" };
+        let stated = self.declared().and_then(|declared| declared.qualifiers.get(index as usize));
+        let bit = |word| match word {
+            "const" => CL_KERNEL_ARG_TYPE_CONST,
+            "restrict" => CL_KERNEL_ARG_TYPE_RESTRICT,
+            "volatile" => CL_KERNEL_ARG_TYPE_VOLATILE,
+            _ => CL_KERNEL_ARG_TYPE_NONE,
+        };
+        Ok(stated
+            .map_or(implied, String::as_str)
+            .split(' ')
+            .fold(0, |all, word| all | cl_bitfield::from(bit(word))))
     }
 
     fn parameter(&self, index: u32) -> Result<&treepie::Parameter> {
@@ -52,7 +83,7 @@ pub fn create(program: Handle<Program>, name: Text) -> Result<Handle<Kernel>> {
     let program = program.get()?;
     let executable = program.executable()?;
     let name = name.string().ok_or(CL_INVALID_VALUE)?;
-    let index = executable.kernels().iter().position(|kernel| kernel.name == name);
+    let index = executable.program.kernels().iter().position(|kernel| kernel.name == name);
     Ok(Kernel::create(&program, &executable, index.ok_or(CL_INVALID_KERNEL_NAME)?))
 }
 
@@ -64,7 +95,7 @@ pub fn create_all(
 ) -> Result {
     let program = program.get()?;
     let executable = program.executable()?;
-    let total = executable.kernels().len();
+    let total = executable.program.kernels().len();
     if !kernels.is_null() {
         ensure(capacity as usize >= total, CL_INVALID_VALUE)?;
         (0..total).for_each(|index| kernels.set_at(index, Kernel::create(&program, &executable, index)));
@@ -103,6 +134,8 @@ pub fn set_argument(kernel: Handle<Kernel>, index: u32, size: usize, value: Host
         _ => {
             ensure(!value.is_null(), CL_INVALID_ARG_VALUE)?;
             ensure(size == parameter.size as usize, CL_INVALID_ARG_SIZE)?;
+            // The device makes no samplers, so no value is one.
+            ensure(parameter.type_name != "sampler_t", CL_INVALID_SAMPLER)?;
             Argument::Value(value.read(size))
         }
     };
@@ -145,10 +178,7 @@ pub fn info(kernel: Handle<Kernel>, name: cl_kernel_info) -> Result<Info> {
         CL_KERNEL_REFERENCE_COUNT => kernel.reference_count(),
         CL_KERNEL_CONTEXT => Info::handle(kernel.program.context.handle()),
         CL_KERNEL_PROGRAM => Info::handle(kernel.program.handle()),
-        CL_KERNEL_ATTRIBUTES => Info::text(&match description.required_local_size {
-            Some([x, y, z]) => format!("reqd_work_group_size({x},{y},{z})"),
-            None => String::new(),
-        }),
+        CL_KERNEL_ATTRIBUTES => Info::text(&kernel.attributes()),
         _ => return Err(CL_INVALID_VALUE),
     })
 }
@@ -169,11 +199,7 @@ pub fn argument_info(kernel: Handle<Kernel>, index: u32, name: cl_kernel_arg_inf
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::of(CL_KERNEL_ARG_ACCESS_NONE),
-        CL_KERNEL_ARG_TYPE_QUALIFIER => {
-            let qualifier =
-                if parameter.read_only { CL_KERNEL_ARG_TYPE_CONST } else { CL_KERNEL_ARG_TYPE_NONE };
-            Info::of(cl_bitfield::from(qualifier))
-        }
+        CL_KERNEL_ARG_TYPE_QUALIFIER => Info::of(kernel.qualifiers(index)?),
         _ => return Err(CL_INVALID_VALUE),
     })
 }

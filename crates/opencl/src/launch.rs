@@ -46,8 +46,12 @@ pub fn task(queue: &Ref<Queue>, kernel: Handle<Kernel>) -> Result<Command> {
 
 impl Grid {
     fn check(&self, kernel: &treepie::Kernel, target: treepie::Target) -> Result {
-        let mut ends = self.global.iter().zip(&self.offset).map(|(size, offset)| size.checked_add(*offset));
-        ensure(ends.all(|end| end.is_some()), CL_INVALID_GLOBAL_OFFSET)?;
+        // Global ids have 32 bits.
+        let fits = |end: u64| end <= u32::MAX.into();
+        ensure(self.global.iter().copied().all(fits), CL_INVALID_GLOBAL_WORK_SIZE)?;
+        let mut ends =
+            self.global.iter().zip(&self.offset).map(|(size, offset)| size.saturating_add(*offset));
+        ensure(ends.all(fits), CL_INVALID_GLOBAL_OFFSET)?;
         let mut local = kernel.required_local_size.unwrap_or([1; 3]);
         if !self.local.is_empty() {
             local = std::array::from_fn(|axis| self.local.get(axis).copied().unwrap_or(1));
@@ -65,7 +69,7 @@ fn command(kind: cl_command_type, queue: &Ref<Queue>, kernel: Ref<Kernel>, grid:
     context::ensure_same(&kernel.program.context, &queue.context)?;
     let arguments: Option<Vec<Argument>> = lock(&kernel.arguments).iter().cloned().collect();
     let arguments = arguments.ok_or(CL_INVALID_KERNEL_ARGS)?;
-    let target = kernel.executable.target();
+    let target = kernel.executable.program.target();
     grid.check(kernel.description(), target)?;
 
     let mut buffers = Vec::new();
@@ -105,7 +109,7 @@ fn run(
 ) -> treepie::Result<()> {
     let mut printed = String::new();
     let outcome = ffi::with_regions(ranges, |regions| {
-        let mut launch = kernel.executable.launch(&kernel.description().name, &grid.global);
+        let mut launch = kernel.executable.program.launch(&kernel.description().name, &grid.global);
         launch = launch.local(&grid.local).offset(&grid.offset).print_to(&mut printed);
         if let Some(limit) = step_limit {
             launch = launch.max_steps(limit);

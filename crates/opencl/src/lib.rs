@@ -12,6 +12,7 @@ mod device;
 mod dispatch;
 mod event;
 mod ffi;
+mod il;
 mod kernel;
 mod launch;
 mod object;

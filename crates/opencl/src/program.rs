@@ -4,16 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 use treepie::Specialization;
-use treepie_tools::opencl_c;
 
-use crate::compiler::{self, Built, Compiler, Logged};
+use crate::compiler::{self, Built, Compiler, Executable, Logged};
 use crate::context::Context;
 use crate::device::{self, DEVICE, Device};
 use crate::ffi::{Host, In, Info, Notify, Out, Text};
+use crate::il::{self, is_spirv};
 use crate::object::{Handle, Kind, Object, Ref};
 use crate::{Result, ensure, lock, settings};
 
-const SPIRV_MAGIC: u32 = 0x0723_0203;
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 pub struct Program {
@@ -47,7 +46,7 @@ enum Product {
     Object(Vec<u8>),
     Library(Vec<u8>),
     /// Each kernel object shares it.
-    Executable(Arc<treepie::Program>),
+    Executable(Arc<Executable>),
 }
 
 impl Kind for Program {
@@ -59,17 +58,13 @@ impl Product {
         match self {
             Self::None => &[],
             Self::Object(bytes) | Self::Library(bytes) => bytes,
-            Self::Executable(program) => program.binary(),
+            Self::Executable(executable) => executable.program.binary(),
         }
     }
 }
 
 fn executable((program, log): Built) -> (Product, String) {
     (Product::Executable(Arc::new(program)), log)
-}
-
-fn is_spirv(bytes: &[u8]) -> bool {
-    bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) || bytes.starts_with(&SPIRV_MAGIC.to_be_bytes())
 }
 
 /// Makes an object or a library ready to run.
@@ -80,7 +75,7 @@ fn finish(compiler: &Compiler, object: &[u8], state: &State) -> Logged<(Product,
 }
 
 impl Program {
-    pub fn executable(&self) -> Result<Arc<treepie::Program>> {
+    pub fn executable(&self) -> Result<Arc<Executable>> {
         match &lock(&self.state).product {
             Product::Executable(program) => Ok(program.clone()),
             _ => Err(CL_INVALID_PROGRAM_EXECUTABLE),
@@ -184,8 +179,9 @@ pub fn create_with_binary(
 
 pub fn specialize(program: Handle<Program>, id: u32, size: usize, value: Host) -> Result {
     let program = program.get()?;
-    ensure(matches!(program.input, Input::SpirV(_)), CL_INVALID_PROGRAM)?;
-    ensure(!value.is_null() && matches!(size, 1 | 2 | 4 | 8), CL_INVALID_VALUE)?;
+    let Input::SpirV(spirv) = &program.input else { return Err(CL_INVALID_PROGRAM) };
+    let wanted = il::constant_size(spirv, id).ok_or(CL_INVALID_SPEC_ID)?;
+    ensure(!value.is_null() && size == wanted && size <= size_of::<u64>(), CL_INVALID_VALUE)?;
     let mut bits = [0; 8];
     bits[..size].copy_from_slice(&value.read(size));
     let constants = &mut lock(&program.state).constants;
@@ -304,13 +300,7 @@ fn link_checked(
     lock(&program.state).constants = constants;
     let codes = [CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE];
     let outcome = program.step(others, codes, |compiler, state| {
-        let joined = match &objects[..] {
-            [only] => only.clone(),
-            _ if objects.iter().any(|object| is_spirv(object)) => {
-                return Err("a program made from SPIR-V cannot be linked with others".into());
-            }
-            _ => opencl_c::link_objects(&objects).map_err(|error| error.to_string())?,
-        };
+        let joined = compiler::link(objects)?;
         if is_library {
             Ok((Product::Library(joined), String::new()))
         } else {
@@ -348,10 +338,11 @@ pub fn info(
             }
             Info::of(place.address())
         }
-        (CL_PROGRAM_NUM_KERNELS, _) => Info::of(program.executable()?.kernels().len()),
+        (CL_PROGRAM_NUM_KERNELS, _) => Info::of(program.executable()?.program.kernels().len()),
         (CL_PROGRAM_KERNEL_NAMES, _) => {
             let executable = program.executable()?;
-            let names: Vec<_> = executable.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
+            let names: Vec<_> =
+                executable.program.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
             Info::text(&names.join(";"))
         }
         (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
@@ -385,7 +376,7 @@ pub fn build_info(
             Product::Executable(_) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Info::of(match &state.product {
-            Product::Executable(program) => program.data_bytes() as usize,
+            Product::Executable(executable) => executable.program.data_bytes() as usize,
             _ => 0,
         }),
         _ => return Err(CL_INVALID_VALUE),

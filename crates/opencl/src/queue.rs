@@ -1,4 +1,4 @@
-//! In-order command queues.
+//! Command queues.
 //!
 //! There is no worker thread. A command runs on the thread that enqueues it or, if it must wait
 //! for an event, on the thread that ends that event.
@@ -33,6 +33,7 @@ struct Backlog {
 }
 
 struct Pending {
+    kind: cl_command_type,
     work: Work,
     after: Vec<Ref<Event>>,
     event: Ref<Event>,
@@ -101,7 +102,8 @@ impl Command {
     fn submit(self, queue: &Ref<Queue>, after: Vec<Ref<Event>>) -> Result<Ref<Event>> {
         after.iter().try_for_each(|event| context::ensure_same(&event.context, &queue.context))?;
         let event = Object::new(Event::new(queue.context.clone(), Some(queue.clone()), self.kind));
-        let pending = Pending { work: self.work, after: after.clone(), event: event.clone() };
+        let pending =
+            Pending { kind: self.kind, work: self.work, after: after.clone(), event: event.clone() };
         lock(&queue.backlog).pending.push_back(pending);
         for awaited in after {
             let queue = queue.clone();
@@ -142,13 +144,29 @@ impl Queue {
         self.flags & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
-    /// Runs commands until one has to wait, unless another call is doing so already.
+    /// The first command that may run now. Out of order, it may pass any waiting one but a barrier.
+    fn next(&self, pending: &VecDeque<Pending>) -> Option<usize> {
+        let in_order = self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        for (index, command) in pending.iter().enumerate() {
+            let waits_for_all =
+                matches!(command.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && command.after.is_empty();
+            if command.is_ready() && (index == 0 || !waits_for_all) {
+                return Some(index);
+            }
+            if in_order || command.kind == CL_COMMAND_BARRIER {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Runs commands until the rest have to wait, unless another call is doing so already.
     fn run_ready(&self) {
         let mut backlog = lock(&self.backlog);
         if std::mem::replace(&mut backlog.busy, true) {
             return;
         }
-        while let Some(next) = backlog.pending.pop_front_if(|next| next.is_ready()) {
+        while let Some(next) = self.next(&backlog.pending).and_then(|index| backlog.pending.remove(index)) {
             drop(backlog);
             next.run();
             backlog = lock(&self.backlog);
@@ -233,6 +251,11 @@ pub fn plain_marker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> Result {
     ensure(!event.is_null(), CL_INVALID_VALUE)?;
     event.set(marker(&queue)?.submit(&queue, Vec::new())?.retain());
     Ok(())
+}
+
+pub fn plain_barrier(queue: Handle<Queue>) -> Result {
+    let queue = queue.get()?;
+    barrier(&queue)?.submit(&queue, Vec::new()).map(drop)
 }
 
 pub fn wait_for_events(queue: Handle<Queue>, count: u32, events: In<Handle<Event>>) -> Result {

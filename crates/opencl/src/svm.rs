@@ -1,4 +1,4 @@
-//! Coarse-grained shared virtual memory.
+//! Shared virtual memory. Kernels work on it in place, so coarse and fine grain are one.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ fn holder(context: &Context, address: Host, size: usize) -> Result<Arc<Allocatio
 
 pub fn allocate(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, align: u32) -> Result<Host> {
     let context = context.get()?;
-    ensure(flags & !KERNEL_ACCESS == 0 && flags.count_ones() <= 1, CL_INVALID_VALUE)?;
+    let access = flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    ensure(access & !KERNEL_ACCESS == 0 && access.count_ones() <= 1, CL_INVALID_VALUE)?;
     ensure((1..=MAX_ALLOCATION).contains(&size) && align.count_ones() <= 1, CL_INVALID_VALUE)?;
     let allocation = Allocation::new(size, BASE_ALIGNMENT.max(align as usize));
     let allocation = Arc::new(allocation.ok_or(CL_OUT_OF_HOST_MEMORY)?);

@@ -296,6 +296,8 @@ impl<'a> Types<'a> {
             (Op::TypeVoid | Op::TypeOpaque | Op::TypeFunction, _) => void,
             (Op::TypeBool | Op::TypeInt | Op::TypeFloat, _) => scalar(Scalar::new(inst.op(), inst.operands)?),
             (Op::TypeEvent, _) => scalar(Scalar::Int(64)),
+            // Even without images an OpenCL kernel may declare a sampler, which it cannot use.
+            (Op::TypeSampler, _) if self.binary.physical => scalar(Scalar::Int(64)),
             (Op::TypeVector, _) => self.sequence(inst, Shape::Vector, inst.arg(1).into())?,
             (Op::TypeMatrix, _) => self.sequence(inst, Shape::Matrix, inst.arg(1).into())?,
             (Op::TypeArray, &[count]) => self.sequence(inst, Shape::Array, count)?,

@@ -66,7 +66,13 @@ impl Host {
 
     /// Repeats `pattern` over `size` bytes, which are a multiple of its length.
     pub fn fill(self, pattern: &[u8], size: usize) {
-        (0..size).step_by(pattern.len()).for_each(|at| self.offset(at).write(pattern));
+        let mut filled = pattern.len().min(size);
+        self.write(&pattern[..filled]);
+        while filled < size {
+            let more = filled.min(size - filled);
+            self.offset(filled).copy_from(self, more);
+            filled += more;
+        }
     }
 }
 
@@ -83,7 +89,7 @@ pub fn with_regions<T>(mut ranges: Vec<Range<Host>>, work: impl FnOnce(Vec<(u64,
     });
     let regions = ranges.iter().map(|Range { start, end }| {
         // SAFETY: the ranges are disjoint and alive. The device lock keeps other commands off
-        // them, and OpenCL keeps the application off them while a kernel runs.
+        // them, and OpenCL keeps the application off the bytes that a running kernel uses.
         (start.0 as u64, unsafe { slice::from_raw_parts_mut(start.raw(), end.0 - start.0) })
     });
     work(regions.collect())
@@ -91,7 +97,8 @@ pub fn with_regions<T>(mut ranges: Vec<Range<Host>>, work: impl FnOnce(Vec<(u64,
 
 /// Zeroed memory of our own.
 pub struct Allocation {
-    start: Host,
+    range: Range<Host>,
+    base: Host,
     layout: Layout,
 }
 
@@ -100,20 +107,22 @@ impl Allocation {
     const GAP: usize = 4096;
 
     pub fn new(size: usize, align: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(size.checked_add(Self::GAP)?, align).ok()?;
+        // Aligning by hand lets the allocator hand out untouched pages instead of clearing them.
+        let layout = Layout::array::<u8>(size.checked_add(Self::GAP)?.checked_add(align)?).ok()?;
         // SAFETY: the gap makes the size nonzero.
-        let start = Host(unsafe { alloc::alloc_zeroed(layout) }.expose_provenance());
-        (!start.is_null()).then(|| Self { start, layout })
+        let base = Host(unsafe { alloc::alloc_zeroed(layout) }.expose_provenance());
+        let start = Host(base.0.next_multiple_of(align));
+        (!base.is_null()).then(|| Self { range: start..start.offset(size), base, layout })
     }
 
     pub fn range(&self) -> Range<Host> {
-        self.start..self.start.offset(self.layout.size() - Self::GAP)
+        self.range.clone()
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: `new` allocated this address with this layout.
-        unsafe { alloc::dealloc(self.start.raw(), self.layout) }
+        unsafe { alloc::dealloc(self.base.raw(), self.layout) }
     }
 }
