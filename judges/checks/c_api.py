@@ -1,5 +1,6 @@
 """C programs build against the installed C API and run, and compiling leaks nothing."""
 
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -35,18 +36,19 @@ def many_kernels(prefix: Path) -> None:
     print(build_and_run(prefix, "judges/hosts/many_kernels.c", False, count), end="")
 
 
-def symbols(prefix: Path) -> None:
-    listing = judge.run("nm", "-D", "--defined-only", "-j", prefix / "lib/libtreepie_capi.so")
-    header = (prefix / "include/treepie.h").read_text()
-    if strays := [name for name in listing.split() if f"{name}(" not in header]:
-        raise Failure(f"the library exports {strays[:5]}")
+def symbols(library: str, scope: str, prefix: Path) -> None:
+    listing = judge.run("nm", scope, "--defined-only", "-j", prefix / "lib" / library)
+    declared = re.findall(r"(treepie_\w+)\(", (prefix / "include/treepie.h").read_text())
+    if differing := sorted(set(listing.split()) ^ set(declared)):
+        raise Failure(f"the library and the header differ in {differing[:5]}")
 
 
 cases: dict[str, Callable[[Path], None]] = {
     "example/shared": partial(example, False),
     "example/static": partial(example, True),
     "many_kernels": many_kernels,
-    "symbols": symbols,
+    "symbols/shared": partial(symbols, "libtreepie_capi.so", "--dynamic"),
+    "symbols/static": partial(symbols, "libtreepie_capi.a", "--extern-only"),
 }
 with tempfile.TemporaryDirectory() as folder:
     judge.run(REPOSITORY / "crates/capi/install", folder, judge.BUILD)

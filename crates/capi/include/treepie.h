@@ -43,12 +43,18 @@ typedef struct treepie_kernel {
     uint32_t registers;
     uint32_t spill_bytes;
     uint32_t shared_bytes;
+    uint32_t private_bytes; /* For each work-item. */
+    uint32_t code_bytes;
 } treepie_kernel;
+
+#define TREEPIE_NO_BINDING UINT32_MAX
 
 typedef struct treepie_parameter {
     const char *name; /* Empty when the source gave none. */
     uint32_t kind;    /* One of TREEPIE_ARGUMENT_... */
     uint32_t size;    /* The bytes of a value. */
+    uint32_t set;     /* Where a shader binds a buffer, else TREEPIE_NO_BINDING. */
+    uint32_t binding;
 } treepie_parameter;
 
 /* NULL is ignored. */
@@ -61,7 +67,7 @@ typedef struct treepie_program treepie_program;
  * `name` is for messages, and its extension tells the language of text.
  * `options` is NULL, or a list that ends in NULL. Each is spelt as on the command line:
  *   "target=bmg"  "kernel=NAME"  "language=wgsl"  "simd=16"  "max-registers=N"  "spec=ID=VALUE"
- *   "define=NAME[=VALUE]"  "include=DIR"  "cl-std=CL3.0"  "robust"  "validate"
+ *   "define=NAME[=VALUE]"  "include=DIR"  "cl-std=CL3.0"  "robust"  "exact-division"  "validate"  "jobs=N"
  */
 treepie_error *treepie_compile(const char *name, const void *source, size_t size,
                                const char *const *options, treepie_program **program);
@@ -71,6 +77,12 @@ void treepie_program_free(treepie_program *program);
 
 /* The zebin or code object that a driver loads. */
 const void *treepie_program_binary(const treepie_program *program, size_t *size);
+
+/* The machine that it is for, such as "bmg". */
+const char *treepie_program_target(const treepie_program *program);
+
+/* What an outside compiler, such as clang, warned of. Empty if nothing. */
+const char *treepie_program_warnings(const treepie_program *program);
 
 /* The program as assembly. */
 treepie_error *treepie_program_disassemble(const treepie_program *program, const char **text);

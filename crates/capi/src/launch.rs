@@ -4,15 +4,7 @@ use std::ffi::c_char;
 
 use crate::error::guarded;
 use crate::program::Program;
-use crate::{Failure, Result, array, text};
-
-/// The header's `TREEPIE_ARGUMENT_...`.
-pub mod kind {
-    pub const VALUE: u32 = 1;
-    pub const BUFFER: u32 = 2;
-    pub const SHARED: u32 = 3;
-    pub const BUFFER_SIZE: u32 = 4;
-}
+use crate::{Failure, Result, array, kind, text};
 
 /// `treepie_argument`.
 #[repr(C)]
@@ -50,7 +42,6 @@ unsafe extern "C" fn treepie_program_launch(
 
 /// # Safety
 /// Each value and buffer has its `size` bytes at `data`, and nothing else uses the buffers meanwhile.
-#[cfg(feature = "emulator")]
 unsafe fn run(
     program: &treepie::Program,
     kernel: &str,
@@ -77,9 +68,4 @@ unsafe fn run(
     }
     launch.run()?;
     Ok(())
-}
-
-#[cfg(not(feature = "emulator"))]
-unsafe fn run(_: &treepie::Program, _: &str, _: (&[u64], &[u32]), _: &[Argument]) -> Result {
-    Err(Failure::new(crate::error::Kind::Unavailable, "this build of Treepie leaves out the emulator"))
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod error;
+#[cfg(feature = "emulator")]
 mod launch;
 mod options;
 mod program;
@@ -12,9 +13,24 @@ use std::slice;
 
 use error::{Failure, Result};
 
+/// The header's `TREEPIE_ARGUMENT_...`.
+mod kind {
+    pub const VALUE: u32 = 1;
+    pub const BUFFER: u32 = 2;
+    pub const SHARED: u32 = 3;
+    pub const BUFFER_SIZE: u32 = 4;
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn treepie_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// A C function may leave out parameters that it does not read.
+#[cfg(not(feature = "emulator"))]
+#[unsafe(no_mangle)]
+extern "C" fn treepie_program_launch() -> Box<Failure> {
+    Failure::new(error::Kind::Unavailable, "this build of Treepie leaves out the emulator")
 }
 
 fn c_string(text: &str) -> CString {

@@ -8,9 +8,11 @@ use std::sync::OnceLock;
 use treepie::{ParameterKind, Source};
 
 use crate::error::guarded;
-use crate::launch::kind;
 use crate::options::Request;
-use crate::{Failure, Result, array, c_string, text};
+use crate::{Failure, Result, array, c_string, kind, text};
+
+/// The header's `TREEPIE_NO_BINDING`.
+const NO_BINDING: u32 = u32::MAX;
 
 /// Where a function writes a result for its caller.
 type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
@@ -18,6 +20,8 @@ type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
 pub struct Program {
     pub inner: treepie::Program,
     kernels: Vec<Kernel>,
+    target: CString,
+    warnings: CString,
     assembly: OnceLock<treepie::Result<CString>>,
 }
 
@@ -33,6 +37,8 @@ struct Kernel {
     registers: u32,
     spill_bytes: u32,
     shared_bytes: u32,
+    private_bytes: u32,
+    code_bytes: u32,
     owned_name: CString,
     parameters: Vec<Parameter>,
 }
@@ -43,6 +49,8 @@ struct Parameter {
     name: *const c_char,
     kind: u32,
     size: u32,
+    set: u32,
+    binding: u32,
     owned_name: CString,
 }
 
@@ -59,6 +67,8 @@ impl Kernel {
             registers: kernel.registers,
             spill_bytes: kernel.spill_bytes,
             shared_bytes: kernel.shared_bytes,
+            private_bytes: kernel.private_bytes,
+            code_bytes: kernel.code_bytes,
             owned_name,
             parameters: kernel.parameters.iter().map(Parameter::new).collect(),
         }
@@ -74,7 +84,8 @@ impl Parameter {
             _ => kind::VALUE,
         };
         let owned_name = c_string(&parameter.name);
-        Self { name: owned_name.as_ptr(), kind, size: parameter.size, owned_name }
+        let (set, binding) = parameter.binding.map_or((NO_BINDING, NO_BINDING), |at| (at.set, at.binding));
+        Self { name: owned_name.as_ptr(), kind, size: parameter.size, set, binding, owned_name }
     }
 }
 
@@ -111,7 +122,8 @@ unsafe extern "C" fn treepie_compile(
         };
         let inner = treepie::compile(&source, &request.options)?;
         let kernels = inner.kernels().iter().map(Kernel::new).collect();
-        *program = Some(Box::new(Program { inner, kernels, assembly: OnceLock::new() }));
+        let [target, warnings] = [inner.target().name(), inner.warnings()].map(c_string);
+        *program = Some(Box::new(Program { inner, kernels, target, warnings, assembly: OnceLock::new() }));
         Ok(())
     })
 }
@@ -126,6 +138,16 @@ extern "C" fn treepie_program_binary(program: Option<&Program>, size: Out<usize>
         size.write(binary.map_or(0, <[u8]>::len));
     }
     binary.map_or(ptr::null(), <[u8]>::as_ptr)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn treepie_program_target(program: Option<&Program>) -> *const c_char {
+    program.map_or(ptr::null(), |program| program.target.as_ptr())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn treepie_program_warnings(program: Option<&Program>) -> *const c_char {
+    program.map_or(ptr::null(), |program| program.warnings.as_ptr())
 }
 
 #[unsafe(no_mangle)]
