@@ -40,7 +40,7 @@ def computes(env: dict[str, str], target: str) -> None:
     expect(
         "1 passed, 0 failed", env, "test", REPOSITORY / "examples/prefix_sum.amber", "-t", target
     )
-    expect(" passed, 0 failed", env, "selfcheck", "-t", target)
+    expect(" passed, 0 failed", env, "selfcheck")
 
 
 def intel_enqueues() -> None:
@@ -67,7 +67,9 @@ def hip_stand_in() -> None:
 
 ours = {"OCL_ICD_VENDORS": str(judge.PLATFORM)}
 cases: dict[str, Callable[[], None]] = {
-    "opencl/stand-in": partial(computes, ours | {"TREEPIE_DEVICE_PLATFORM": "Treepie"}, "bmg"),
+    "opencl/stand-in": partial(
+        computes, ours | {"TREEPIE_DEVICE_PLATFORM": "Treepie", "TREEPIE_TARGET": "lnl"}, "lnl"
+    ),
     "opencl/absent": partial(expect, "install Intel's compute runtime", ours, "run", *COLLATZ),
     "intel/enqueues": intel_enqueues,
     "intel/other-target": partial(

@@ -16,7 +16,11 @@ use treepie::{Listing, Options, Program, Target};
 
 use crate::failure::{Failure, Result, Status};
 use crate::input::Build;
-use crate::output::{self, Progress};
+use crate::output;
+use crate::progress::Progress;
+
+/// That of a usual main thread, so that what compiles with `-j 1` compiles with more.
+const STACK_BYTES: usize = 8 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +52,7 @@ pub struct Compile {
     /// Write a rule for Make or Ninja that lists the source and its headers
     #[arg(long, value_name = "FILE", requires = "output")]
     depfile: Option<PathBuf>,
-    /// How many threads to use [default: one for each core]
+    /// How many threads compile files, and the kernels in each [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 }
@@ -95,18 +99,20 @@ impl Emit {
 impl Compile {
     pub fn execute(self) -> Result {
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let options = self.options(jobs)?;
+        let options = self.options()?;
         let destinations = self.destinations()?;
-        let mut progress = Progress::new(self.files.len());
+        let progress = Progress::new(self.files.len() as u64, "files");
         let (mut worst, mut rules) = (None, String::new());
 
+        let shares = self.thread_shares(jobs);
         let compile = |index: usize| {
+            let mut options = options.clone();
+            options.threads = shares[index];
             let attempt = || self.build.compile(&self.files[index], &options);
             catch_unwind(AssertUnwindSafe(attempt))
                 .unwrap_or_else(|_| Err(Failure::panic().in_file(&self.files[index])))
         };
         in_order(self.files.len(), jobs, compile, |index, compiled| {
-            progress.hide();
             let (file, destination) = (&self.files[index], destinations[index].as_deref());
             let delivered = compiled.and_then(|program| {
                 rules.extend(destination.map(|destination| make_rule(destination, file, &program)));
@@ -117,7 +123,7 @@ impl Compile {
                 Err(failure) if self.keep_going => Some(failure.report()),
                 Err(failure) => return Err(failure),
             });
-            progress.show(index + 1);
+            progress.advance();
             Ok(())
         })?;
         if let Some(depfile) = &self.depfile {
@@ -126,10 +132,9 @@ impl Compile {
         Failure::after(worst)
     }
 
-    fn options(&self, jobs: usize) -> Result<Options> {
+    fn options(&self) -> Result<Options> {
         let mut options = self.build.options()?;
         options.keep_going = self.keep_going;
-        options.threads = jobs.div_ceil(self.files.len());
         match self.emit {
             Some(Emit::Mir) => options.listing = Some(Listing::MachineIr),
             Some(Emit::Ir) if options.target != Target::Ir => {
@@ -139,6 +144,17 @@ impl Compile {
             _ => {}
         }
         Ok(options)
+    }
+
+    /// The threads for each file's kernels, by its size, so that one large file among small ones gets most.
+    fn thread_shares(&self, jobs: usize) -> Vec<usize> {
+        if jobs <= 1 || self.files.len() == 1 {
+            return vec![jobs; self.files.len()];
+        }
+        let size = |file| fs::metadata(file).map_or(1, |found| u128::from(found.len().max(1)));
+        let sizes: Vec<u128> = self.files.iter().map(size).collect();
+        let total = sizes.iter().sum();
+        sizes.iter().map(|size| (size * jobs as u128).div_ceil(total) as usize).collect()
     }
 
     /// Where each file's output goes: `-` for standard output, nothing for nowhere.
@@ -250,12 +266,15 @@ fn in_order<T: Send>(
         for sender in vec![sender; jobs.min(count)] {
             let (next, produce) = (&next, &produce);
             // Sending fails once `consume` has, which stops the thread.
-            scope.spawn(move || {
+            let work = move || {
                 let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
                 let _ = indices
                     .take_while(|&index| index < count)
                     .try_for_each(|index| sender.send((index, produce(index))));
-            });
+            };
+            let started = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            started
+                .map_err(|error| Failure::input(format!("cannot start a thread: {error}; try a lower -j")))?;
         }
         let (mut early, mut due) = (BTreeMap::new(), 0);
         for (index, result) in receiver {

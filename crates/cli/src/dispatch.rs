@@ -6,6 +6,7 @@ use clap::Args;
 use treepie::{Counters, Kernel, Program};
 
 use crate::failure::Result;
+use crate::progress::Progress;
 use crate::{device, output};
 
 pub struct Dispatch<'a> {
@@ -96,7 +97,12 @@ impl Runner {
                 Argument::Shared(bytes) => launch.shared(bytes),
             };
         }
+        let progress = Progress::new(1, "work-groups");
+        if let Some(report) = progress.reporter() {
+            launch = launch.on_progress(report);
+        }
         let outcome = launch.run();
+        drop(progress);
         output::print(printed)?;
         Ok(outcome?)
     }

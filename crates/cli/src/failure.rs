@@ -51,6 +51,7 @@ impl Failure {
     }
 
     pub fn report(&self) -> Status {
+        crate::progress::hide();
         let mut stderr = io::stderr();
         let coloured =
             stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());

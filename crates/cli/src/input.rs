@@ -97,6 +97,7 @@ impl Machine {
         options.max_registers = self.max_registers;
         options.validate = self.validate;
         options.optimize = !self.no_optimize;
+        options.threads = 0;
         Ok(options)
     }
 }

@@ -11,6 +11,7 @@ use crate::output;
 
 /// Show each kernel's arguments, limits and size
 #[derive(Args)]
+#[command(after_help = "Example:\n  treepie info kernel.bin --check")]
 pub struct Info {
     /// A source, or a binary from any compiler
     file: PathBuf,
@@ -23,6 +24,7 @@ pub struct Info {
 
 /// Print a program as assembly that `asm` takes back
 #[derive(Args)]
+#[command(after_help = "Example:\n  treepie disasm kernel.bin -k gemm -o gemm.asm")]
 pub struct Disasm {
     /// A source, or a binary from any compiler
     file: PathBuf,
@@ -35,6 +37,7 @@ pub struct Disasm {
 
 /// Assemble what `disasm` printed
 #[derive(Args)]
+#[command(after_help = "Example:\n  treepie asm gemm.asm -o gemm.bin")]
 pub struct Asm {
     /// Assembly, whose directives name the target
     file: PathBuf,
@@ -45,7 +48,7 @@ pub struct Asm {
 
 /// Run passes of the optimizer, and print the IR
 #[derive(Args)]
-#[command(after_help = pass_list())]
+#[command(after_help = format!("{}\n\nExample:\n  treepie opt kernel.spv --passes inline", pass_list()))]
 pub struct Opt {
     /// A source
     file: PathBuf,

@@ -9,8 +9,10 @@ mod dispatch;
 mod failure;
 mod input;
 mod inspect;
+mod manual;
 mod npy;
 mod output;
+mod progress;
 mod run;
 mod selfcheck;
 
@@ -42,12 +44,18 @@ enum Command {
     Opt(inspect::Opt),
     Selfcheck(selfcheck::Selfcheck),
     /// List the targets
+    #[command(after_help = "Example:\n  treepie targets")]
     Targets,
     /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  treepie completions bash > ~/.local/share/bash-completion/completions/treepie"
+    )]
     Completions {
+        /// The shell that will read it
         shell: clap_complete::Shell,
     },
     /// Print the manual page
+    #[command(after_help = "Example:\n  treepie man | man -l -")]
     Man,
 }
 
@@ -68,24 +76,9 @@ impl Command {
                 clap_complete::generate(shell, &mut Self::command(), "treepie", &mut script);
                 output::print(script)
             }
-            Self::Man => output::print(manual().map_err(Failure::input)?),
+            Self::Man => output::print(manual::page(Self::command()).map_err(Failure::input)?),
         }
     }
-}
-
-/// One page for the command and all its subcommands.
-fn manual() -> std::io::Result<Vec<u8>> {
-    let mut command = Command::command().disable_help_subcommand(true);
-    command.build();
-    let mut page = Vec::new();
-    clap_mangen::Man::new(command.clone()).render(&mut page)?;
-    for subcommand in command.get_subcommands() {
-        let mut options = Vec::new();
-        clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut options)?;
-        let heading = format!(".SH \"TREEPIE {}\"", subcommand.get_name().to_uppercase());
-        page.extend(String::from_utf8_lossy(&options).replace(".SH OPTIONS", &heading).bytes());
-    }
-    Ok(page)
 }
 
 fn main() -> ExitCode {

@@ -1,12 +1,12 @@
-//! Standard output, files that are never left half written, and the progress bar.
+//! Standard output, and files that are never left half written.
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use crate::failure::{Failure, Result};
+use crate::progress;
 
 /// Held while a temporary file exists, so that an interrupt waits for it to go.
 static WRITING: Mutex<()> = Mutex::new(());
@@ -17,6 +17,9 @@ pub fn is_stream(path: &Path) -> bool {
 }
 
 pub fn print(bytes: impl AsRef<[u8]>) -> Result {
+    if !bytes.as_ref().is_empty() && io::stdout().is_terminal() {
+        progress::hide();
+    }
     let mut stdout = io::stdout().lock();
     let written = stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush());
     written.map_err(|error| Failure::input(format!("cannot write to standard output: {error}")))
@@ -25,6 +28,7 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result {
 /// Passes on what an outside compiler said.
 pub fn warn(text: &str) {
     if !text.is_empty() {
+        progress::hide();
         // A warning that cannot be shown is no reason to fail.
         let _ = writeln!(io::stderr(), "{text}");
     }
@@ -76,41 +80,4 @@ pub fn clean_up_on_interrupt() {
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
-}
-
-/// A bar on standard error, shown only on a terminal and once the work has taken a while.
-pub struct Progress {
-    total: usize,
-    start: Instant,
-    shown: bool,
-}
-
-impl Progress {
-    const DELAY: Duration = Duration::from_millis(500);
-    const WIDTH: usize = 40;
-
-    pub fn new(total: usize) -> Self {
-        Self { total, start: Instant::now(), shown: false }
-    }
-
-    pub fn show(&mut self, done: usize) {
-        if self.start.elapsed() > Self::DELAY && io::stderr().is_terminal() {
-            let bar = "#".repeat(Self::WIDTH * done / self.total.max(1));
-            eprint!("\r[{bar:width$}] {done}/{}", self.total, width = Self::WIDTH);
-            self.shown = true;
-        }
-    }
-
-    /// Clears the line for other output.
-    pub fn hide(&mut self) {
-        if std::mem::take(&mut self.shown) {
-            eprint!("\r\x1b[K");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.hide();
-    }
 }

@@ -15,10 +15,11 @@ const FEW_REGISTERS: u32 = 32;
 
 /// Run built-in kernels in the emulator, and compare with the interpreter or a real GPU
 #[derive(Args)]
+#[command(after_help = "Examples:\n  treepie selfcheck -t gfx900\n  treepie selfcheck --device")]
 pub struct Selfcheck {
-    /// The machine to compile for
-    #[arg(short, long, default_value_t, value_parser = input::target_parser())]
-    target: Target,
+    /// The machine to compile for [default: bmg, or with --device the first that a GPU takes]
+    #[arg(short, long, value_parser = input::target_parser())]
+    target: Option<Target>,
     /// Compare with a real GPU, through Intel's OpenCL driver or HIP
     #[arg(long)]
     device: bool,
@@ -26,19 +27,16 @@ pub struct Selfcheck {
 
 impl Selfcheck {
     pub fn execute(self) -> Result {
-        let source = Source::new("selfcheck.wgsl", Language::Wgsl, KERNELS);
-        let compile = |target, simd, max_registers| {
-            let mut options = Options::new(target);
-            (options.simd, options.max_registers, options.validate) = (Some(simd), max_registers, true);
-            options.optimize = target != Target::Ir;
-            treepie::compile(&source, &options)
+        let target = match self.target {
+            None if self.device => find_gpu()?,
+            chosen => chosen.unwrap_or_default(),
         };
         let judge = if self.device { "GPU" } else { "interpreter" };
         let (mut passed, mut failed) = (0, 0);
-        for &simd in self.target.simd_widths() {
+        for &simd in target.simd_widths() {
             let reference = compile(Target::Ir, simd, None)?;
             for (registers, limit) in [("all", None), ("few", Some(FEW_REGISTERS))] {
-                let program = compile(self.target, simd, limit)?;
+                let program = compile(target, simd, limit)?;
                 for kernel in program.kernels() {
                     let emulated = run(&program, kernel, false)?;
                     let other = if self.device { &program } else { &reference };
@@ -58,6 +56,27 @@ impl Selfcheck {
         output::print(format!("{passed} passed, {failed} failed\n"))?;
         Failure::after((failed > 0).then_some(Status::Input))
     }
+}
+
+fn compile(target: Target, simd: u32, max_registers: Option<u32>) -> Result<Program> {
+    let mut options = Options::new(target);
+    (options.simd, options.max_registers, options.validate) = (Some(simd), max_registers, true);
+    options.optimize = target != Target::Ir;
+    Ok(treepie::compile(&Source::new("selfcheck.wgsl", Language::Wgsl, KERNELS), &options)?)
+}
+
+/// The first target whose code a driver runs. Failing that, each driver's reason.
+fn find_gpu() -> Result<Target> {
+    let mut reasons = Vec::new();
+    for &target in Target::ALL.iter().filter(|&&target| target != Target::Ir) {
+        let program = compile(target, target.subgroup_size(), None)?;
+        match run(&program, &program.kernels()[0], true) {
+            Ok(_) => return output::print(format!("the GPU runs code for {target}\n")).map(|()| target),
+            Err(failure) => reasons.push(failure.to_string()),
+        }
+    }
+    reasons.dedup();
+    Err(Failure::input(format!("no GPU can be used:\n  {}", reasons.join("\n  "))))
 }
 
 fn run(program: &Program, kernel: &Kernel, on_device: bool) -> Result<Vec<u32>> {

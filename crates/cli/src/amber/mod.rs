@@ -20,7 +20,8 @@ use treepie::Options;
 use crate::dispatch::Runner;
 use crate::failure::{Failure, Result};
 use crate::input::{self, Machine};
-use crate::output::{self, Progress};
+use crate::output;
+use crate::progress::Progress;
 
 /// Run Amber scripts, which test compute shaders
 #[derive(Args)]
@@ -38,18 +39,16 @@ pub struct Test {
 impl Test {
     pub fn execute(self) -> Result {
         let options = self.machine.options()?;
-        let mut progress = Progress::new(self.files.len());
+        let progress = Progress::new(self.files.len() as u64, "tests");
         let mut failures = Vec::new();
-        for (index, file) in self.files.iter().enumerate() {
+        for file in &self.files {
             let attempt = catch_unwind(AssertUnwindSafe(|| self.run(file, &options)));
             if let Err(failure) = attempt.unwrap_or_else(|_| Err(Failure::panic().in_file(file))) {
-                progress.hide();
                 output::print(format!("FAIL {failure}\n"))?;
                 failures.push(failure.status);
             }
-            progress.show(index + 1);
+            progress.advance();
         }
-        progress.hide();
         output::print(format!("{} passed, {} failed\n", self.files.len() - failures.len(), failures.len()))?;
         Failure::after(failures.into_iter().max())
     }

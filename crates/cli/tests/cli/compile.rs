@@ -76,7 +76,22 @@ fn the_command_describes_itself() {
     let folder = Folder::new();
     assert!(folder.run("targets").ok().starts_with("bmg "));
     assert!(folder.run("completions bash").ok().contains("--keep-going"));
-    assert!(folder.run("man").ok().contains(".SH \"TREEPIE RUN\""));
+    let (help, manual) = (folder.run("--help").ok(), folder.run("man").ok());
+    let listed = help
+        .lines()
+        .skip_while(|&line| line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
+    let names: Vec<_> = listed.filter(|&name| name != "help").collect();
+    assert!(names.contains(&"run"), "{help}");
+    for name in names {
+        assert!(
+            folder.run(&format!("{name} --help")).ok().contains(&format!("\n  treepie {name}")),
+            "{name}"
+        );
+        assert!(manual.contains(&format!(".SH \"TREEPIE {}\"", name.to_uppercase())), "{name}");
+        assert!(manual.contains(&format!("\\&  treepie {name}")), "{name}");
+    }
 }
 
 #[test]
