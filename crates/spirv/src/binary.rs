@@ -41,6 +41,15 @@ impl<'a> Inst<'a> {
         self.operands.get(index..).unwrap_or_default()
     }
 
+    pub fn is_variable(&self) -> bool {
+        matches!(self.op(), Op::Variable | Op::UntypedVariableKHR)
+    }
+
+    /// Of a variable.
+    pub fn initialiser(&self) -> Option<Id> {
+        self.operands.get(if self.op() == Op::Variable { 1 } else { 2 }).copied()
+    }
+
     /// The operands that name a value, a block or a function.
     pub fn ids(self) -> impl Iterator<Item = Id> {
         self.operands.iter().enumerate().filter(move |&(at, _)| self.opcode.is_id(at)).map(|(_, &id)| id)
@@ -153,7 +162,7 @@ impl Binary {
         // An extension that we lack is a better explanation than the instruction which it brought.
         crate::capabilities::check(&self.capabilities)?;
         outcome.map_err(|error| self.locate(error, at))?;
-        let is_library = self.capabilities.contains(&(spirv::Capability::Linkage as u32));
+        let is_library = self.declares(spirv::Capability::Linkage);
         ensure!(is_library || !self.entry_points.is_empty(), "the module has no entry point");
         Ok(())
     }
@@ -211,7 +220,7 @@ impl Binary {
             }
             Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst.at),
             Op::String => self.strings.push(inst.at),
-            Op::Variable | Op::SpecConstantOp => self.declarations.push(inst.at),
+            Op::Variable | Op::UntypedVariableKHR | Op::SpecConstantOp => self.declarations.push(inst.at),
             _ if inst.opcode.name.starts_with("Type") => self.declarations.push(inst.at),
             _ => {}
         }
@@ -235,6 +244,10 @@ impl Binary {
             group.iter().try_for_each(|&note| self.add_note(target[0], Note { member, ..note }))?;
         }
         Ok(())
+    }
+
+    pub fn declares(&self, capability: spirv::Capability) -> bool {
+        self.capabilities.contains(&(capability as u32))
     }
 
     /// The size of a table that has an entry for each id.

@@ -7,12 +7,12 @@ use crate::grammar::{microscaling, spelled};
 
 #[rustfmt::skip]
 const SUPPORTED: &[Capability] = &[
-    Matrix, Shader, Kernel, Addresses, Linkage, GenericPointer, Vector16, Groups,
+    Matrix, Shader, Kernel, Addresses, Linkage, GenericPointer, Vector16, LongVectorEXT, Groups,
     Int8, Int16, Int64, Float16, Float16Buffer, Float64,
     BFloat16TypeKHR, BFloat16DotProductKHR, BFloat16ConversionINTEL, Float8EXT,
     StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess, StoragePushConstant8,
     StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16,
-    VariablePointers, VariablePointersStorageBuffer, PhysicalStorageBufferAddresses,
+    VariablePointers, VariablePointersStorageBuffer, PhysicalStorageBufferAddresses, UntypedPointersKHR,
     WorkgroupMemoryExplicitLayoutKHR, WorkgroupMemoryExplicitLayout8BitAccessKHR,
     WorkgroupMemoryExplicitLayout16BitAccessKHR,
     ShaderNonUniform, RuntimeDescriptorArray, UniformBufferArrayDynamicIndexing,
@@ -26,7 +26,7 @@ const SUPPORTED: &[Capability] = &[
     GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad, GroupNonUniformRotateKHR,
     QuadControlKHR, GroupUniformArithmeticKHR, SubgroupBallotKHR, SubgroupVoteKHR, SubgroupDispatch,
-    SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL,
+    SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupMatrixMultiplyAccumulateINTEL,
     CooperativeMatrixKHR, BFloat16CooperativeMatrixKHR, Float8CooperativeMatrixEXT,
 ];
 

@@ -1,14 +1,40 @@
-//! The OpenCL C atomics that clang's own SPIR-V target leaves as calls of undefined functions.
+//! The functions of OpenCL C that arrive as calls of undefined functions, known by their mangled names.
 
 use spirv::Op;
+use treepie_ir::{Format, Number};
 
 use crate::binary::{Binary, Id};
 
-/// The instruction that a function with a mangled name such as `_Z10atomic_minPU3AS1Vjj` stands for.
-pub(crate) fn atomic(binary: &Binary, function: Id) -> Option<Op> {
-    let name = binary.is_imported(function).then(|| binary.name(function))??;
-    let (operation, parameters) = name.strip_prefix("_Z")?.split_once('P')?;
-    let operation = operation.trim_start_matches(|digit: char| digit.is_ascii_digit());
+pub(crate) enum Import {
+    /// clang's own SPIR-V target leaves these, such as `_Z10atomic_minPU3AS1Vjj`.
+    Atomic(Op),
+    /// From cl_intel_subgroup_matrix_multiply_accumulate, with the types of its factors.
+    MatrixProduct([Number; 2]),
+}
+
+impl Import {
+    pub fn of(binary: &Binary, function: Id) -> Option<Self> {
+        let name = binary.is_imported(function).then(|| binary.name(function))??;
+        let name = name.strip_prefix("_Z")?.trim_start_matches(|digit: char| digit.is_ascii_digit());
+        atomic(name).map(Self::Atomic).or_else(|| factors(name).map(Self::MatrixProduct))
+    }
+}
+
+fn factors(name: &str) -> Option<[Number; 2]> {
+    let (left, right) =
+        name.strip_prefix("intel_sub_group_")?.split_once("_matrix_mad_k")?.0.split_once('_')?;
+    let number = |name| match name {
+        "f16" => Some(Format::F16.into()),
+        "bf16" => Some(Format::BF16.into()),
+        "i8" => Some(Number::Signed(8)),
+        "u8" => Some(Number::Unsigned(8)),
+        _ => None,
+    };
+    Some([number(left)?, number(right)?])
+}
+
+fn atomic(name: &str) -> Option<Op> {
+    let (operation, parameters) = name.split_once('P')?;
     // The last parameter is, or points to, an `int` or a `long`.
     let is_signed = parameters.ends_with(['i', 'l']);
     Some(match operation.strip_prefix("atomic_").or(operation.strip_prefix("atom_"))? {

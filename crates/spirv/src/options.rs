@@ -8,6 +8,8 @@ pub struct Options {
     pub specialisation: Vec<(u32, Specialisation)>,
     /// An access outside a shader's buffer reads zero and writes nothing, and other indices stay in range.
     pub robust: bool,
+    /// Every index of a shader is clamped to its array, in buffers too.
+    pub clamp_indices: bool,
     /// Keep every instruction as it is read: nothing is folded, and vectors stay whole.
     pub verbatim: bool,
     /// The size that a shader gets if it can see its subgroup: the target's advertised one, or the user's choice.
@@ -28,6 +30,7 @@ impl Default for Options {
             kernel: None,
             specialisation: Vec::new(),
             robust: false,
+            clamp_indices: false,
             verbatim: false,
             subgroup_size: 32,
             descriptor_counts: Vec::new(),

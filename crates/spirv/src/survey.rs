@@ -9,7 +9,7 @@ use treepie_structure::{Block, Graph, Plan};
 
 use crate::binary::{Binary, Id, Inst, number};
 use crate::error::{Error, Result, bail, ensure};
-use crate::imports;
+use crate::imports::Import;
 use crate::types::{Scalar, Types};
 
 bitflags::bitflags! {
@@ -303,7 +303,11 @@ impl<'a> Survey<'a> {
                 outline.measures_any_buffer |= !self.binary.is_global(subject);
                 &[Uses::MEASURED]
             }
-            Op::FunctionCall if imports::atomic(self.binary, subject).is_none() => {
+            Op::UntypedArrayLengthKHR => {
+                outline.measures_any_buffer = true;
+                &[]
+            }
+            Op::FunctionCall if Import::of(self.binary, subject).is_none() => {
                 outline.calls.push(inst.at);
                 &[]
             }

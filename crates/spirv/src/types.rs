@@ -15,6 +15,8 @@ use crate::grammar::{microscaling, spelled};
 const MAX_DEPTH: u32 = 255;
 /// The most leaves that one value may have. Larger objects can still be indexed, copied and zeroed in memory.
 pub(crate) const MAX_LEAVES: u32 = 1 << 16;
+/// What an untyped pointer has for a pointee, which is no id.
+const UNTYPED: Id = 0;
 /// The widest access that a shader's vectors are aligned for.
 const WIDEST_ACCESS: u32 = 16;
 
@@ -264,11 +266,12 @@ impl<'a> Types<'a> {
     /// The operands of `inst` that must be constants, whose values [`Self::declare`] takes.
     pub fn constant_operands<'i>(inst: Inst<'i>) -> &'i [Id] {
         match inst.op() {
-            Op::TypeArray | Op::TypeCooperativeMatrixKHR => inst.args_from(1),
+            Op::TypeArray | Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR => inst.args_from(1),
             _ => &[],
         }
     }
 
+    /// Takes a type, or an untyped variable, whose id then names a typed pointer to its data.
     pub fn declare(&mut self, inst: Inst, constants: Result<Vec<u64>>) {
         // A pointer needs nothing of its pointee yet, so its definition can be read ahead.
         let ahead = self.binary.definition(inst.arg(0)).filter(|pointer| pointer.op() == Op::TypePointer);
@@ -299,6 +302,7 @@ impl<'a> Types<'a> {
             // Even without images an OpenCL kernel may declare a sampler, which it cannot use.
             (Op::TypeSampler, _) if self.binary.physical => scalar(Scalar::Int(64)),
             (Op::TypeVector, _) => self.sequence(inst, Shape::Vector, inst.arg(1).into())?,
+            (Op::TypeVectorIdEXT, &[count]) => self.sequence(inst, Shape::Vector, count)?,
             (Op::TypeMatrix, _) => self.sequence(inst, Shape::Matrix, inst.arg(1).into())?,
             (Op::TypeArray, &[count]) => self.sequence(inst, Shape::Array, count)?,
             (Op::TypeRuntimeArray, _) => self.sequence(inst, Shape::RuntimeArray, 0)?,
@@ -323,7 +327,10 @@ impl<'a> Types<'a> {
                 )?
             }
             (Op::TypeStruct, _) => self.structure(inst, void)?,
-            (Op::TypePointer, _) => {
+            (Op::UntypedVariableKHR, _) if inst.arg(1) == UNTYPED => {
+                bail!("an untyped variable needs a data type")
+            }
+            (Op::TypePointer | Op::TypeUntypedPointerKHR | Op::UntypedVariableKHR, _) => {
                 let form = form(inst.arg(0))?;
                 let size = if form == Form::Buffer { 16 } else { 8 };
                 let kind = Kind::Pointer { form, pointee: inst.arg(1) };
@@ -350,7 +357,7 @@ impl<'a> Types<'a> {
         let inner = self[element];
         let is_array = matches!(shape, Shape::Array | Shape::RuntimeArray);
         let fits = match (shape, inner.kind) {
-            (Shape::Vector, Kind::Scalar) => (2..=Type::MAX_COMPONENTS.into()).contains(&count),
+            (Shape::Vector, Kind::Scalar) => (1..=MAX_LEAVES.into()).contains(&count),
             (Shape::Matrix, Kind::Sequence(column)) => {
                 column.shape == Shape::Vector && (2..=4).contains(&count)
             }
@@ -471,7 +478,22 @@ impl<'a> Types<'a> {
     }
 
     pub fn pointee(&self, ty: Ty) -> Result<Ty> {
+        ensure!(!self.is_untyped(ty), "an untyped pointer cannot be used here");
         self.get(self.pointer(ty)?.1)
+    }
+
+    pub fn is_untyped(&self, ty: Ty) -> bool {
+        matches!(self[ty].kind, Kind::Pointer { pointee: UNTYPED, .. })
+    }
+
+    /// The size of what a pointer points to, which for an untyped one is a byte.
+    pub fn pointee_size(&self, ty: Ty) -> Result<u32> {
+        Ok(if self.is_untyped(ty) { 1 } else { self[self.pointee(ty)?].size })
+    }
+
+    /// A variable's type as a typed pointer.
+    pub fn of_variable(&self, variable: Inst) -> Result<Ty> {
+        self.get(if variable.op() == Op::Variable { variable.ty } else { variable.id })
     }
 
     pub fn check_size(&self, ty: Ty) -> Result<()> {
@@ -519,7 +541,11 @@ impl<'a> Types<'a> {
             Kind::Sequence(sequence) => {
                 let (element, stride) = (&self[sequence.element], self.stride(sequence, layout));
                 if sequence.shape == Shape::Vector && stride == element.size {
-                    return runs.push(run(element, sequence.count));
+                    for first in (0..sequence.count).step_by(Type::MAX_COMPONENTS as usize) {
+                        let piece = run(element, (sequence.count - first).min(Type::MAX_COMPONENTS));
+                        runs.push(Run { offset: offset.wrapping_add(first * stride), ..piece });
+                    }
+                    return;
                 }
                 for index in 0..sequence.count {
                     self.push_runs(sequence.element, layout, offset.wrapping_add(index * stride), runs);

@@ -21,6 +21,8 @@ pub(crate) const DIALECT: [&str; 6] = [
     "-Wno-error=incompatible-pointer-types",
 ];
 
+const INTEL_MATRIX: &str = include_str!("intel_matrix.h");
+
 /// Compiles a whole program to SPIR-V, or else to LLVM IR text.
 pub fn compile(unit: Unit) -> Result<Output> {
     let clang = Clang::find()?;
@@ -106,7 +108,8 @@ impl Clang {
         }
         command.arg("-I").arg(self.scratch.path("headers")).arg("-iquote").arg(unit.folder());
         command.args(["-MMD", "-MF"]).arg(self.scratch.path("out.d")).args(unit.flags).arg("-");
-        let log = self.emit_bitcode(command, &with_file_name(unit))?;
+        let declarations = if unit.text.contains("_matrix_mad_k") { INTEL_MATRIX } else { "" };
+        let log = self.emit_bitcode(command, &format!("{declarations}{}", with_file_name(unit)))?;
         let included = self.scratch.prerequisites("out.d");
         Ok(Output { bytes: self.scratch.read("out.bc")?, log, included, copy: None })
     }

@@ -33,6 +33,8 @@ pub struct Options {
     pub opencl_standard: Option<String>,
     /// A shader's access outside a buffer reads zero and writes nothing. WGSL is always robust.
     pub robust: bool,
+    /// Clamps every index of a shader to its array, as `spirv-opt --graphics-robust-access` does.
+    pub clamp_indices: bool,
     /// The length of each descriptor array that a shader declares without one, by set and binding.
     pub descriptor_counts: Vec<((u32, u32), u32)>,
     /// Round every division and square root correctly, where the language allows some error.
@@ -94,6 +96,7 @@ impl Options {
             include_dirs: Vec::new(),
             opencl_standard: None,
             robust: false,
+            clamp_indices: false,
             descriptor_counts: Vec::new(),
             exact_division: false,
             flush_denormals: false,

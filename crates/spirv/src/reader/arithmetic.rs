@@ -165,10 +165,12 @@ impl Reader<'_> {
         };
         let bits = self.integer_bits(ty)?;
         let (a, b) = (self.numbers(inst.arg(0))?, self.numbers(inst.arg(1))?);
-        let vectors = [self.vector(&a)?, self.vector(&b)?];
-        let shape = self.b.ty(vectors[0]);
-        ensure!(shape == self.b.ty(vectors[1]), "the operands have the wrong types");
-        let dot = if shape == Type::B32 || shape == Type::vector(8, 4) {
+        let element = self.b.ty(a[0]);
+        let are_alike = a.len() == b.len() && a.iter().chain(&b).all(|&part| self.b.ty(part) == element);
+        ensure!(are_alike, "the operands have the wrong types");
+        let is_packed = inst.operands.len() > inst.opcode.required;
+        let dot = if matches!((element, a.len(), is_packed), (Type::B32, 1, true) | (Type::B8, 4, _)) {
+            let vectors = [self.vector(&a)?, self.vector(&b)?];
             let ([a, b], zero) = (vectors.map(|vector| self.b.bitcast(vector, Type::B32)), self.b.u32(0));
             let dot = self.b.alu(packed_op, &[a, b, zero]);
             self.b.resize_signed(dot, bits)
@@ -280,8 +282,8 @@ impl Reader<'_> {
             Op::Dot | Op::VectorTimesMatrix => left.len(),
             _ => self.columns(inst.arg(0))?,
         };
-        let fits =
-            left.len().max(right.len()) <= Type::MAX_COMPONENTS as usize && right.len().is_multiple_of(inner);
+        let fits = (inst.op() == Op::Dot || left.len().max(right.len()) <= Type::MAX_COMPONENTS as usize)
+            && right.len().is_multiple_of(inner);
         ensure!(fits, "the operands have the wrong shapes");
         let (rows, flags) = (left.len() / inner, self.b.float_flags);
         let mut parts = Parts::new();

@@ -4,8 +4,9 @@ use smallvec::smallvec;
 use spirv::{Decoration, Op};
 use treepie_ir::{self as ir, Attr, Builder, Constant, GlobalId, Value};
 
+use super::chain::is_access_chain;
 use super::values::Item;
-use super::{Parts, Reader};
+use super::{Parts, Pointer, Reader};
 use crate::binary::{Id, Inst, number};
 use crate::error::{Error, Result, bail, ensure};
 use crate::grammar::Grammar;
@@ -63,7 +64,9 @@ impl<'a> Reader<'a> {
                 Some(Computed::Failed(error)) => return Err(error.clone()),
                 None => bail!("this constant is used before its definition"),
             },
-            (Op::Variable, _) => return Ok(Item::Pointer(self.module_variable(inst, ty)?)),
+            _ if inst.is_variable() => {
+                return Ok(Item::Pointer(Pointer { ty, ..self.module_variable(inst)? }));
+            }
             _ => bail!("this is not a constant that is supported"),
         };
         if matches!(info.kind, Kind::Sequence(_) | Kind::Struct { .. }) {
@@ -121,14 +124,8 @@ impl<'a> Reader<'a> {
             is_within(ConvertFToU, FMod)
                 || is_within(LogicalEqual, Not)
                 || is_within(VectorShuffle, CompositeInsert)
-                || matches!(
-                    op,
-                    AccessChain
-                        | InBoundsAccessChain
-                        | PtrAccessChain
-                        | InBoundsPtrAccessChain
-                        | CooperativeMatrixLengthKHR
-                )
+                || is_access_chain(op)
+                || op == CooperativeMatrixLengthKHR
         };
         match Grammar::get().opcode(inst.arg(0)) {
             Some(opcode) if is_allowed(opcode.op) => Ok(Inst { opcode, operands: inst.args_from(1), ..inst }),
@@ -145,7 +142,7 @@ impl<'a> Reader<'a> {
     pub(super) fn compute(&mut self, inst: Inst<'a>) {
         let is_address = |id: Id| {
             matches!(self.computed.get(&id), Some(Computed::Address))
-                || self.binary.definition(id).is_some_and(|operand| operand.op() == Op::Variable)
+                || self.binary.definition(id).is_some_and(|operand| operand.is_variable())
         };
         let computed = if Self::operation(inst).is_ok_and(|operation| operation.ids().any(is_address)) {
             Computed::Address

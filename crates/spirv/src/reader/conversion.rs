@@ -129,11 +129,10 @@ impl Reader<'_> {
         ensure!(from.bits() * parts.len() as u32 == to.bits() * count, "the two types differ in size");
         let parts = if from.bits() == to.bits() {
             parts
-        } else if from.bits().min(to.bits()) < 8 {
+        } else if from.bits().min(to.bits()) < 8 || count.max(parts.len() as u32) > Type::MAX_COMPONENTS {
             ensure!(from != Scalar::Bool && to != Scalar::Bool, "booleans cannot be cast");
             (0..count).map(|index| self.gather_bits(&parts, from.bits(), index * to.bits(), to)).collect()
         } else {
-            ensure!(count <= Type::MAX_COMPONENTS, "these types cannot be cast");
             let vector = self.vector(&parts)?;
             let cast = self.b.bitcast(vector, Type::vector(to.bits(), count));
             self.scatter(cast)

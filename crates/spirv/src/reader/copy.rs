@@ -30,7 +30,10 @@ impl Reader<'_> {
         let size = if is_sized {
             self.integer(inst.arg(2))?
         } else {
-            let (written, read) = (self.types.pointee(to.ty)?, self.types.pointee(from.ty)?);
+            let pointee = |own: Pointer, other: Pointer| {
+                self.types.pointee(if self.types.is_untyped(own.ty) { other.ty } else { own.ty })
+            };
+            let (written, read) = (pointee(to, from)?, pointee(from, to)?);
             let in_memory = [to, from].iter().all(|pointer| matches!(pointer.root, Root::Memory(_)));
             // Only OpenCL promises that there is nothing of value between the members.
             if !self.binary.physical || !in_memory || self.types[written].scalar.is_some() {

@@ -1,6 +1,7 @@
 //! The extended instruction sets. Most of their functions are the builtins of the same name.
 
 use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, OPENCL_STD_100_INSTRUCTION_TABLE};
+use smallvec::SmallVec;
 use spirv::{GlslStd450Op as Glsl, NonsemanticShaderDebuginfo100Op as Debug, Op, OpenclStd100Op as Cl};
 use treepie_builtins::{Builtin, Element};
 use treepie_ir::{Conversion, Flags, Format, Location, Rounding, Type, Value};
@@ -12,6 +13,9 @@ use super::{Parts, Pointer, Reader};
 use crate::binary::{Id, Inst, string};
 use crate::error::{Error, Result, bail, ensure};
 use crate::types::{Kind, Scalar, Shape, Ty};
+
+/// The functions of vectors of any length that do not go component by component.
+const GEOMETRIC: [&str; 6] = ["Length", "Distance", "Normalize", "FaceForward", "Reflect", "Refract"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Set {
@@ -93,7 +97,6 @@ impl Reader<'_> {
         let mut parts = self.builtin(Inst { operands, ..inst }, row.opname)?;
         let (second, pointer): (Parts, _) =
             (parts.drain(parts.len() / 2..).collect(), self.pointer(pointer)?);
-        let pointee = self.types.pointee(pointer.ty)?;
         // An OpenCL pointer's type need not say what is stored.
         if self.binary.physical {
             let value = self.vector(&second)?;
@@ -103,6 +106,7 @@ impl Reader<'_> {
                 self.access_aligned(&pointer, self.b.ty(value).element().bytes(), false),
             )?;
         } else {
+            let pointee = self.types.pointee(pointer.ty)?;
             let second = self.fitted(pointee, second)?;
             self.store(pointer, pointee, &second, None)?;
         }
@@ -126,7 +130,7 @@ impl Reader<'_> {
 
     /// The leaves of all the results of a builtin.
     fn builtin(&mut self, inst: Inst, name: &str) -> Result<Parts> {
-        let mut operands = Parts::new();
+        let mut operands = SmallVec::<[Parts; 4]>::new();
         for &id in inst.operands {
             let (ty, mut parts) = self.operand(id)?;
             if let Some(Scalar::Float(_)) = self.types[ty].scalar {
@@ -138,11 +142,9 @@ impl Reader<'_> {
                 }
                 _ => parts.len().max(1),
             };
-            for vector in parts.chunks(column) {
-                operands.push(self.vector(vector)?);
-            }
+            operands.extend(parts.chunks(column).map(Parts::from_slice));
         }
-        self.set_float_flags(inst.id, operands.first().map_or(0, |&first| self.b.ty(first).bits()));
+        self.set_float_flags(inst.id, operands.first().map_or(0, |first| self.b.ty(first[0]).bits()));
         let Some((builtin, precision)) = Builtin::resolve(name, self.precision()) else {
             bail!("`{name}` is not supported")
         };
@@ -154,9 +156,26 @@ impl Reader<'_> {
             }
             _ => {}
         }
-        let results = self.built.library.emit(&mut self.module, &mut self.b, builtin, precision, &operands);
-        let results = results.map_err(|error| Error::new(error.to_string()))?;
-        Ok(results.into_iter().flat_map(|result| self.scatter(result)).collect())
+        let (longest, step) =
+            (operands.iter().map(Parts::len).max().unwrap_or(1), Type::MAX_COMPONENTS as usize);
+        ensure!(
+            longest <= step || !GEOMETRIC.contains(&name),
+            "`{name}` of more than {step} components is not supported"
+        );
+        // A long vector goes piece by piece, and a scalar beside it goes with every piece.
+        let mut results = SmallVec::<[Parts; 4]>::new();
+        for first in (0..longest).step_by(step) {
+            let piece = |parts: &Parts| {
+                let rest = parts.get(if parts.len() == 1 { 0 } else { first }..).unwrap_or_default();
+                self.vector(&rest[..rest.len().min(step)])
+            };
+            let pieces = operands.iter().map(piece).collect::<Result<Parts>>()?;
+            let emitted = self.built.library.emit(&mut self.module, &mut self.b, builtin, precision, &pieces);
+            let emitted = emitted.map_err(|error| Error::new(error.to_string()))?;
+            results.resize(emitted.len(), Parts::new());
+            results.iter_mut().zip(emitted).for_each(|(result, piece)| result.extend(self.scatter(piece)));
+        }
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// A builtin's results as the leaves of `ty`. Exponents and bit positions may be of any width.

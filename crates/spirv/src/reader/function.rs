@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
         for (variable, address) in self.interface.passed.clone().into_iter().zip(values) {
             let ty = self.types.get(self.binary.definition(variable).map_or(0, |inst| inst.ty))?;
             self.check_parts(ty, &[address])?;
-            let pointer = self.unflatten(ty, &[address])?.aligned(self.types[self.types.pointee(ty)?].align);
+            let pointer = self.unflatten(ty, &[address])?.aligned(self.pointee_alignment(ty)?);
             self.body.privates.insert(variable, pointer);
         }
         self.function_body(outline, arguments, None)?;

@@ -4,11 +4,12 @@ use smallvec::smallvec;
 use spirv::Op::*;
 use treepie_ir::{self as ir, Location};
 
+use super::chain::is_access_chain;
 use super::{Parts, Reader};
 use crate::binary::Inst;
 use crate::error::{Result, bail};
 use crate::grammar::microscaling;
-use crate::imports;
+use crate::imports::Import;
 use crate::types::Ty;
 
 impl<'a> Reader<'a> {
@@ -22,10 +23,8 @@ impl<'a> Reader<'a> {
         }
         let ty = self.types.get(inst.ty)?;
         let pointer = match inst.op() {
-            Variable => self.private_variable(inst, ty)?,
-            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
-                self.access_chain(inst, ty)?
-            }
+            Variable | UntypedVariableKHR => self.private_variable(inst)?,
+            op if is_access_chain(op) => self.access_chain(inst, ty)?,
             GenericCastToPtrExplicit => self.checked_cast(inst, ty)?,
             ConvertUToPtr => {
                 let integer = self.integer(inst.arg(0))?;
@@ -57,7 +56,7 @@ impl<'a> Reader<'a> {
             Line => self.set_line(inst.arg(0), inst.arg(1), inst.arg(2)),
             NoLine => self.b.location = Location::default(),
             Nop | LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | LoopControlINTEL
-            | AssumeTrueKHR => {}
+            | AssumeTrueKHR | UntypedPrefetchKHR => {}
             CopyMemory | CopyMemorySized => self.copy_memory(inst)?,
             AtomicStore | AtomicFlagClear => self.atomic_store(inst)?,
             ControlBarrier => self.control_barrier(inst)?,
@@ -78,8 +77,9 @@ impl<'a> Reader<'a> {
                 self.load(pointer, ty, manner)
             }
             Phi => self.phi(inst, ty),
-            FunctionCall => match imports::atomic(self.binary, inst.arg(0)) {
-                Some(op) => self.imported_atomic(op, inst, ty),
+            FunctionCall => match Import::of(self.binary, inst.arg(0)) {
+                Some(Import::Atomic(op)) => self.imported_atomic(op, inst, ty),
+                Some(Import::MatrixProduct(factors)) => self.imported_product(factors, inst, ty),
                 None => self.call(inst),
             },
             ExtInst => self.extended(inst, ty),
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
 
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(inst, ty),
             GenericPtrMemSemantics => self.pointer_semantics(inst),
-            ArrayLength => self.array_length(inst, ty),
+            ArrayLength | UntypedArrayLengthKHR => self.array_length(inst, ty),
             ConvertPtrToU => {
                 let pointer = self.pointer(inst.arg(0))?;
                 let address = self.wide_address(pointer)?;
@@ -167,6 +167,7 @@ impl<'a> Reader<'a> {
 
             CooperativeMatrixLoadKHR => self.load_matrix(inst, ty),
             CooperativeMatrixMulAddKHR => self.multiply_add(inst, ty),
+            SubgroupMatrixMultiplyAccumulateINTEL => self.subgroup_product(inst, ty),
             CooperativeMatrixLengthKHR => {
                 self.interface.sees_subgroup = true;
                 Ok(smallvec![self.b.u32(self.types[self.types.get(inst.arg(0))?].leaves)])

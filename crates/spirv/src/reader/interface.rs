@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Decoration, FunctionParameterAttribute as Attribute, Op, StorageClass};
+use spirv::{Decoration, FunctionParameterAttribute as Attribute, StorageClass};
 use treepie_ir::{GlobalId, Space, Type};
 use treepie_launch::{Binding, Parameter, ParameterKind, Signature};
 
@@ -84,10 +84,8 @@ impl<'a> Reader<'a> {
     /// The module-scope variables that these functions name, in the module's order.
     pub(super) fn variables_of(&self, outlines: &[Rc<Outline>]) -> Vec<Inst<'a>> {
         let globals = outlines.iter().flat_map(|outline| &outline.globals);
-        let mut variables: Vec<Inst> = globals
-            .filter_map(|&id| self.binary.definition(id))
-            .filter(|inst| inst.op() == Op::Variable)
-            .collect();
+        let mut variables: Vec<Inst> =
+            globals.filter_map(|&id| self.binary.definition(id)).filter(|inst| inst.is_variable()).collect();
         variables.sort_by_key(|inst| inst.at);
         variables.dedup_by_key(|inst| inst.at);
         variables
@@ -109,15 +107,17 @@ impl<'a> Reader<'a> {
         let used: FxHashSet<Id> = self.variables_of(reached).iter().map(|inst| inst.id).collect();
         // A lone shader takes every buffer that it declares, so that its callers need not know which it uses.
         let takes_all = self.binary.entry_points.len() == 1;
-        let all_sized = self.options.robust || reached.iter().any(|outline| outline.measures_any_buffer);
+        let all_sized = self.options.robust
+            || self.options.clamp_indices
+            || reached.iter().any(|outline| outline.measures_any_buffer);
         let (mut bindings, mut push_constants) = (BTreeMap::<_, Vec<Declaration>>::new(), None);
         for &at in &self.binary.declarations {
             let inst = self.binary.inst(at)?;
             let is_used = used.contains(&inst.id);
-            if inst.op() != Op::Variable || !(is_used || takes_all) {
+            if !inst.is_variable() || !(is_used || takes_all) {
                 continue;
             }
-            let declared = self.types.get(inst.ty).and_then(|ty| match self.types.pointer(ty)?.0 {
+            let declared = self.types.of_variable(inst).and_then(|ty| match self.types.pointer(ty)?.0 {
                 Form::Buffer => {
                     let (binding, declaration) =
                         self.buffer_declaration(inst, self.types.pointee(ty)?, is_used && all_sized)?;
@@ -271,7 +271,7 @@ impl<'a> Reader<'a> {
                 .binary
                 .decoration(inst.id, Decoration::Alignment)
                 .filter(|align| align.is_power_of_two());
-            Ok(reader.types[reader.types.pointee(ty)?].align.max(stated.unwrap_or(1).min(MAX_VALUE_BYTES)))
+            Ok(reader.pointee_alignment(ty)?.max(stated.unwrap_or(1).min(MAX_VALUE_BYTES)))
         };
         let kind = match space {
             Space::Global | Space::Constant => {

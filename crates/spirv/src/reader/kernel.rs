@@ -33,7 +33,7 @@ impl Reader<'_> {
         self.interface = Interface::new(Signature { name: entry.name.clone(), ..Signature::default() });
         let floats = self.execution_modes(entry.function, is_shader)?;
         // A shader's functions read its arguments, so no other kernel can use them.
-        if is_shader || floats != self.floats {
+        if std::mem::take(&mut self.built.sets_subgroup_size) || is_shader || floats != self.floats {
             self.built.functions.clear();
         }
         self.floats = floats;

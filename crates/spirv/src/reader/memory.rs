@@ -182,7 +182,11 @@ impl Reader<'_> {
 
     /// Stores the value of an id.
     pub(super) fn store_id(&mut self, pointer: Pointer, id: Id, manner: Option<Manner>) -> Result<()> {
-        let ty = self.types.pointee(pointer.ty)?;
+        let ty = match self.binary.definition(id) {
+            _ if !self.types.is_untyped(pointer.ty) => self.types.pointee(pointer.ty)?,
+            Some(constant) => self.types.get(constant.ty)?,
+            None => self.item(id)?.0,
+        };
         if pointer.facts.is_table {
             return Ok(());
         }

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod atomics;
+mod chain;
 mod composite;
 mod constants;
 mod conversion;
@@ -25,12 +26,12 @@ mod variables;
 mod workgroup;
 
 use rustc_hash::FxHashMap;
-use spirv::Op;
+use spirv::{ExecutionModel, Op};
 use treepie_builtins::Library;
 use treepie_builtins::group::Exchange;
 use treepie_ir::{Builder, FunctionId, GlobalId, Module};
 
-use crate::binary::{Binary, Id};
+use crate::binary::{Binary, EntryPoint, Id};
 use crate::error::{Error, Result, bail};
 use crate::survey::Survey;
 use crate::types::{Ty, Types};
@@ -68,6 +69,8 @@ struct Built {
     library: Library,
     exchange: Option<Exchange>,
     functions: FxHashMap<Id, FunctionId>,
+    /// One of those set its kernel's subgroup size, so the next kernel must read it again.
+    sets_subgroup_size: bool,
     products: FxHashMap<cooperative::Product, FunctionId>,
     /// By the id of a variable, or of the constant that a table holds.
     globals: FxHashMap<Id, GlobalId>,
@@ -78,7 +81,12 @@ struct Built {
 
 pub(crate) fn read(binary: &Binary, options: &Options) -> Result<Reading> {
     let is_chosen = |name: &String| options.kernel.as_ref().is_none_or(|kernel| kernel == name);
-    let chosen: Vec<_> = binary.entry_points.iter().filter(|entry| is_chosen(&entry.name)).collect();
+    let mut chosen: Vec<_> = binary.entry_points.iter().filter(|entry| is_chosen(&entry.name)).collect();
+    // Stages may share a name, and then the name means the compute shader.
+    let is_compute = |entry: &&EntryPoint| entry.model == ExecutionModel::GLCompute as u32;
+    if options.kernel.is_some() && chosen.iter().any(is_compute) {
+        chosen.retain(is_compute);
+    }
     if let Some(kernel) = options.kernel.as_ref().filter(|_| chosen.is_empty()) {
         let names: Vec<&str> = binary.entry_points.iter().map(|entry| entry.name.as_str()).collect();
         bail!("there is no kernel `{kernel}`; the module has: {}", names.join(", "));

@@ -1,14 +1,13 @@
 //! Pointers in their parts, and the arithmetic on them.
 
 use smallvec::smallvec;
-use spirv::{Decoration, Op};
 use treepie_ir::{self as ir, Attr, Flags, LocalId, Space, Type, Value, sign_extend};
 
 use super::interface::Buffers;
 use super::{Parts, Reader};
 use crate::binary::Inst;
 use crate::error::{Result, bail, ensure};
-use crate::types::{Form, Kind, MatrixLayout, Qualifiers, Sequence, Shape, Ty};
+use crate::types::{Form, MatrixLayout, Ty};
 
 /// The largest alignment that is recorded.
 pub(super) const MAX_ALIGN: u32 = 1 << 15;
@@ -179,7 +178,7 @@ impl Reader<'_> {
         }
     }
 
-    fn fold_displacement(&mut self, pointer: &mut Pointer) {
+    pub(super) fn fold_displacement(&mut self, pointer: &mut Pointer) {
         pointer.align = pointer.alignment();
         let displacement = self.b.u32(std::mem::take(&mut pointer.displacement) as u32);
         let op = if self.is_checked(pointer) { ir::Op::UaddSat } else { ir::Op::Iadd };
@@ -200,7 +199,7 @@ impl Reader<'_> {
     }
 
     /// The whole address of a pointer into memory, at the width of its space.
-    fn address(&mut self, pointer: Pointer) -> Value {
+    pub(super) fn address(&mut self, pointer: Pointer) -> Value {
         let ty = self.b.ty(pointer.base);
         let offset = match self.b.constant(pointer.offset) {
             Some(bits) => self.b.int(ty, bits),
@@ -247,86 +246,6 @@ impl Reader<'_> {
         let wide = self.b.resize_unsigned(integer, 64);
         let address = self.specific_form(space, wide);
         self.unflatten(ty, &[address])
-    }
-
-    /// The bytes between the objects that a pointer steps over. A stated stride counts only where layouts are explicit.
-    pub(super) fn pointer_stride(&self, ty: Ty) -> Result<u32> {
-        let is_explicit = match self.types.pointer(ty)?.0 {
-            Form::Address(Space::Shared) => self.interface.overlay.is_some(),
-            form => form != Form::Address(Space::Private),
-        };
-        let stated =
-            self.binary.decoration(self.types[ty].id, Decoration::ArrayStride).filter(|_| is_explicit);
-        Ok(stated.unwrap_or(self.types[self.types.pointee(ty)?].size))
-    }
-
-    pub(super) fn access_chain(&mut self, inst: Inst, ty: Ty) -> Result<Pointer> {
-        let mut pointer = self.pointer(inst.arg(0))?;
-        let mut pointee = self.types.pointee(pointer.ty)?;
-        let in_locals = matches!(pointer.root, Root::Locals { .. });
-        let promise = match inst.op() {
-            Op::PtrAccessChain => Some(Index::Any),
-            Op::InBoundsPtrAccessChain => Some(Index::InBounds),
-            _ => None,
-        };
-        let mut indices = inst.args_from(1).iter();
-        if let Some((promise, &element)) = promise.and_then(|promise| Some((promise, indices.next()?))) {
-            let stride =
-                if in_locals { self.types[pointee].leaves } else { self.pointer_stride(pointer.ty)? };
-            let element = self.integer(element)?;
-            self.advance(&mut pointer, element, stride, promise)?;
-        }
-        for &index in indices {
-            if let Kind::Sequence(sequence) = self.types[pointee].kind {
-                let index = self.integer(index)?;
-                self.select_element(&mut pointer, sequence, index, promise)?;
-                pointee = sequence.element;
-                continue;
-            }
-            let index = self.literal(index)?.try_into().unwrap_or(u32::MAX);
-            let member = self.types.child(pointee, index)?;
-            self.displace(&mut pointer, if in_locals { member.first_leaf } else { member.offset })?;
-            pointer.facts.volatile |= member.qualifiers.contains(Qualifiers::VOLATILE);
-            (pointer.layout, pointee) = (member.layout, member.ty);
-        }
-        // clang's own SPIR-V target writes a byte offset in a constant as if it were an index, which nothing can undo.
-        let is_offset_constant = self.binary.is_global(inst.id) && pointer.displacement != 0;
-        let is_mistyped = is_offset_constant
-            && self.types[self.types.pointee(ty)?].size == 1
-            && self.types[pointee].size != 1;
-        ensure!(!is_mistyped, "the result's type is not that of the part which the indices name");
-        if in_locals {
-            self.check_pointee(ty, pointee)?;
-        }
-        if matches!(self.types[pointee].kind, Kind::Scalar) {
-            pointer.layout = MatrixLayout::default();
-        }
-        self.cast(pointer, ty)
-    }
-
-    fn select_element(
-        &mut self,
-        pointer: &mut Pointer,
-        sequence: Sequence,
-        index: Value,
-        promise: Option<Index>,
-    ) -> Result<()> {
-        let stride = match pointer.root {
-            Root::Descriptors(buffers) => {
-                let index = self.b.low(index);
-                *pointer = self.descriptor(*pointer, buffers, index);
-                return Ok(());
-            }
-            Root::Locals { .. } => self.types[sequence.element].leaves,
-            _ => self.types.stride(sequence, pointer.layout),
-        };
-        if sequence.shape == Shape::Matrix && !pointer.layout.is_row_major() {
-            pointer.layout = MatrixLayout::default();
-        }
-        // C lets an inner index run past its array.
-        let promise =
-            if self.binary.physical { promise.unwrap_or(Index::Any) } else { Index::Among(sequence.count) };
-        self.advance(pointer, index, stride, promise)
     }
 
     pub(super) fn displace(&mut self, pointer: &mut Pointer, bytes: u32) -> Result<()> {
@@ -384,10 +303,24 @@ impl Reader<'_> {
                 if goes_back {
                     self.fold_displacement(pointer);
                 }
-                self.add_to_offset(pointer, index, stride, promise);
+                if goes_back && self.is_checked(pointer) {
+                    self.step_without_wrapping(pointer, index, stride);
+                } else {
+                    self.add_to_offset(pointer, index, stride, promise);
+                }
             }
         }
         Ok(())
+    }
+
+    /// A step that leaves the range of offsets ends at the largest, which no buffer has.
+    fn step_without_wrapping(&mut self, pointer: &mut Pointer, index: Value, stride: u32) {
+        let (index, start) = (self.b.resize_signed(index, 64), self.b.resize_unsigned(pointer.offset, 64));
+        let bytes = self.scaled(Flags::empty(), index, stride);
+        let end = self.b.iadd(start, bytes);
+        let end = self.b.alu_imm(ir::Op::Umin, end, u32::MAX.into());
+        pointer.offset = self.b.low(end);
+        (pointer.align, pointer.reach) = (common_power(pointer.align, stride), u32::MAX);
     }
 
     fn add_to_offset(&mut self, pointer: &mut Pointer, mut index: Value, stride: u32, promise: Index) {
@@ -396,7 +329,7 @@ impl Reader<'_> {
             Index::InBounds if self.binary.physical => Flags::NO_SIGNED_WRAP,
             _ => Flags::empty(),
         };
-        let saturates = self.is_checked(pointer) && matches!(promise, Index::Among(_));
+        let saturates = self.is_checked(pointer);
         if saturates {
             let wide = self.b.resize_signed(index, self.b.ty(index).bits().max(32));
             index = self.b.alu_imm(ir::Op::Umin, wide, (u32::MAX / stride.max(1)).into());
@@ -417,24 +350,6 @@ impl Reader<'_> {
         }
         let stride = self.b.int(self.b.ty(index), stride.into());
         self.b.flagged(ir::Op::Imul, flags, &[index, stride])
-    }
-
-    /// `OpPtrEqual`, `OpPtrNotEqual` and `OpPtrDiff`.
-    pub(super) fn compare_pointers(&mut self, inst: Inst, ty: Ty) -> Result<Parts> {
-        let (left, right) = (self.pointer(inst.arg(0))?, self.pointer(inst.arg(1))?);
-        let [a, b] = match (left.root, right.root) {
-            (Root::Memory(a), Root::Memory(b)) if a == b => [self.address(left), self.address(right)],
-            _ => [self.wide_address(left)?, self.wide_address(right)?],
-        };
-        Ok(smallvec![match inst.op() {
-            Op::PtrEqual => self.b.ieq(a, b),
-            Op::PtrNotEqual => self.b.ine(a, b),
-            _ => {
-                let bytes = self.b.isub(a, b);
-                let steps = self.b.alu_imm(ir::Op::Idiv, bytes, self.pointer_stride(left.ty)?.into());
-                self.b.resize_signed(steps, self.integer_bits(ty)?)
-            }
-        }])
     }
 
     /// `OpGenericCastToPtrExplicit`: null unless the pointer is in the space of `ty`.
@@ -464,18 +379,5 @@ impl Reader<'_> {
         let pointer = self.pointer(inst.arg(0))?;
         let address = self.wide_address(pointer)?;
         Ok((address, self.b.plain(ir::Op::InSpace, Type::BOOL, Attr::Space(space), &[address])))
-    }
-
-    pub(super) fn array_length(&mut self, inst: Inst, ty: Ty) -> Result<Parts> {
-        let mut pointer = self.pointer(inst.arg(0))?;
-        let member = self.types.child(self.types.pointee(pointer.ty)?, inst.arg(1))?;
-        let (Root::Buffer, Kind::Sequence(array)) = (pointer.root, self.types[member.ty].kind) else {
-            bail!("only an array at the end of a buffer has a length to ask for")
-        };
-        self.displace(&mut pointer, member.offset)?;
-        self.fold_displacement(&mut pointer);
-        let bytes = self.b.usub_sat(pointer.limit, pointer.offset);
-        let length = self.b.alu_imm(ir::Op::Udiv, bytes, array.stride.into());
-        Ok(smallvec![self.b.resize_unsigned(length, self.integer_bits(ty)?)])
     }
 }

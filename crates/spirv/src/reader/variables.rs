@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Capability, Decoration, Op, StorageClass};
 use treepie_ir::{Global, GlobalId, Space, Type, Variable};
 
 use super::interface::{BUFFER_ALIGN, Buffers, global_class};
@@ -23,14 +23,14 @@ impl<'a> Reader<'a> {
     /// index a constant array by storing it in a variable first.
     pub(super) fn table_of(&self, variable: Inst) -> Option<Id> {
         let usage = self.survey.usage(variable.id);
-        let content = match (variable.operands.get(1), usage.uses.contains(Uses::STORED)) {
+        let content = match (variable.initialiser(), usage.uses.contains(Uses::STORED)) {
             _ if usage.uses.intersects(Uses::CHANGED | Uses::ESCAPES)
                 || !usage.uses.contains(Uses::INDEXED) =>
             {
                 return None;
             }
-            (Some(&initialiser), false) => initialiser,
-            (initialiser, true) if initialiser.is_none_or(|&first| first == usage.detail) => usage.detail,
+            (Some(initialiser), false) => initialiser,
+            (initialiser, true) if initialiser.is_none_or(|first| first == usage.detail) => usage.detail,
             _ => return None,
         };
         let constant = self.binary.definition(content)?;
@@ -57,7 +57,12 @@ impl<'a> Reader<'a> {
     }
 
     /// A variable of the function being written, or a module-scope private one in the kernel's function.
-    pub(super) fn private_variable(&mut self, inst: Inst, ty: Ty) -> Result<Pointer> {
+    pub(super) fn private_variable(&mut self, inst: Inst) -> Result<Pointer> {
+        let is_untyped = inst.op() == Op::UntypedVariableKHR;
+        if is_untyped {
+            self.types.declare(inst, Ok(Vec::new()));
+        }
+        let ty = self.types.of_variable(inst)?;
         ensure!(
             self.types.pointer(ty)?.0 == Form::Address(Space::Private),
             "a function's variable must be private"
@@ -67,9 +72,13 @@ impl<'a> Reader<'a> {
         }
         let pointee = self.types.pointee(ty)?;
         let (uses, count) = (self.survey.usage(inst.id).uses, self.types[pointee].leaves);
-        let initialiser = inst.operands.get(1);
+        let initialiser = inst.initialiser();
         let is_passed = self.binary.is_global(inst.id) && self.interface.passed.contains(&inst.id);
-        let pointer = if uses.intersects(Uses::INDEXED | Uses::ESCAPES) || count > MAX_LOCALS || is_passed {
+        let pointer = if uses.intersects(Uses::INDEXED | Uses::ESCAPES)
+            || count > MAX_LOCALS
+            || is_passed
+            || is_untyped
+        {
             self.allocate(inst.id, ty)?
         } else {
             let set_once =
@@ -77,17 +86,17 @@ impl<'a> Reader<'a> {
             let first = self.add_locals(pointee)?;
             self.place(ty, Root::Locals { first, count, set_once }, 1)
         };
-        if let Some(&initialiser) = initialiser {
+        if let Some(initialiser) = initialiser {
             self.store_id(pointer, initialiser, None)?;
         }
-        Ok(pointer)
+        Ok(Pointer { ty: self.types.get(inst.ty)?, ..pointer })
     }
 
     pub(super) fn create_privates(&mut self, reached: &[Rc<Outline>]) -> Result<()> {
         for inst in
             self.variables_of(reached).into_iter().filter(|inst| inst.arg(0) == StorageClass::Private as u32)
         {
-            let pointer = self.types.get(inst.ty).and_then(|ty| self.private_variable(inst, ty));
+            let pointer = self.private_variable(inst);
             self.body.privates.insert(inst.id, pointer.map_err(|error| self.binary.locate(error, inst.at))?);
         }
         Ok(())
@@ -106,10 +115,15 @@ impl<'a> Reader<'a> {
         variables
     }
 
-    /// The type of a work-group variable that is a block. All such start at one address.
+    /// The type of a work-group variable that is a block. All such start at one address, but beside untyped pointers
+    /// only those that say so.
     fn shared_block(&self, variable: Inst) -> Option<Ty> {
-        let is_shared = variable.op() == Op::Variable && variable.arg(0) == StorageClass::Workgroup as u32;
-        let pointee = self.types.pointee(self.types.get(variable.ty).ok().filter(|_| is_shared)?).ok()?;
+        let is_shared = variable.is_variable()
+            && variable.arg(0) == StorageClass::Workgroup as u32
+            && (self.binary.has(variable.id, Decoration::Aliased)
+                || !self.binary.declares(Capability::UntypedPointersKHR));
+        let pointee =
+            self.types.pointee(self.types.of_variable(variable).ok().filter(|_| is_shared)?).ok()?;
         self.binary.has(self.types[pointee].id, Decoration::Block).then_some(pointee)
     }
 
@@ -123,8 +137,8 @@ impl<'a> Reader<'a> {
     /// Clears the work-group variables that have an initialiser.
     pub(super) fn zero_shared(&mut self, shared: &[Inst]) -> Result<()> {
         let mut cleared = Vec::new();
-        for inst in shared.iter().filter(|inst| inst.operands.len() > 1) {
-            ensure!(self.is_null(inst.arg(1)), "a work-group variable can only be initialised with zeros");
+        for (inst, initialiser) in shared.iter().filter_map(|inst| Some((inst, inst.initialiser()?))) {
+            ensure!(self.is_null(initialiser), "a work-group variable can only be initialised with zeros");
             let pointer = self.pointer(inst.id)?;
             let global = self
                 .shared_block(*inst)
@@ -206,12 +220,13 @@ impl<'a> Reader<'a> {
         Pointer { base, facts, ..self.place(ty, Root::Memory(space), align) }
     }
 
-    pub(super) fn module_variable(&mut self, inst: Inst, ty: Ty) -> Result<Pointer> {
+    pub(super) fn module_variable(&mut self, inst: Inst) -> Result<Pointer> {
+        let ty = self.types.of_variable(inst)?;
         let pointee = self.types.pointee(ty)?;
         if let Some(builtin) = self.binary.decoration(inst.id, Decoration::BuiltIn) {
             return self.input(ty, builtin);
         }
-        let initialiser = inst.operands.get(1).copied();
+        let initialiser = inst.initialiser();
 
         match (self.types.pointer(ty)?.0, self.interface.buffers.get(&inst.id), self.interface.push_constants)
         {

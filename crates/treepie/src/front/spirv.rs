@@ -11,6 +11,7 @@ pub fn read(name: &str, bytes: &[u8], options: &Options) -> Result<Read> {
         kernel: options.kernel.clone(),
         specialisation: options.specializations.iter().map(constant).collect::<Result<_>>()?,
         robust: options.robust,
+        clamp_indices: options.clamp_indices,
         verbatim: options.target == Target::Ir && !options.optimize,
         subgroup_size: options.subgroup_size(),
         descriptor_counts: options.descriptor_counts.clone(),

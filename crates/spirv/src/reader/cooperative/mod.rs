@@ -1,5 +1,6 @@
 //! Cooperative matrices: their loads, stores and products.
 
+mod intel;
 mod layout;
 mod product;
 
@@ -16,10 +17,16 @@ use product::Matrix;
 pub(super) use product::Product;
 
 impl Reader<'_> {
+    fn require_lanes(&mut self, lanes: u32) -> Result<()> {
+        self.built.sets_subgroup_size = true;
+        let required = *self.interface.signature.required_subgroup_size.get_or_insert(lanes);
+        ensure!(required == lanes, "these matrices need subgroups of {lanes}");
+        Ok(())
+    }
+
     fn matrix(&mut self, ty: Ty, signed: bool) -> Result<Matrix> {
         let lanes = self.options.subgroup_size;
-        let required = *self.interface.signature.required_subgroup_size.get_or_insert(lanes);
-        ensure!(required == lanes, "cooperative matrices need subgroups of {lanes}");
+        self.require_lanes(lanes)?;
         let Kind::Sequence(Sequence { shape: Shape::Cooperative { rows, columns, purpose }, .. }) =
             self.types[ty].kind
         else {
@@ -50,7 +57,7 @@ impl Reader<'_> {
         };
         // The stride counts what the pointer points to, which need not be the matrix's elements.
         let (start, stride) = (self.pointer(pointer)?, self.word(stride)?);
-        let unit = self.types[self.types.pointee(start.ty)?].size;
+        let unit = self.types.pointee_size(start.ty)?;
         let volatile = self.manner(&mut &*manner)?.is_some_and(|manner| manner.volatile);
         let (layout, bytes) = (matrix.layout, matrix.number.bits().div_ceil(8));
         let place = |leaf| {
