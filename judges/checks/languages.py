@@ -1,4 +1,4 @@
-"""Our GLSL and OpenCL C programs, which work each result out in two ways, find the two equal.
+"""Our GLSL, WGSL and OpenCL C programs, which work each result out in two ways, find the two equal.
 
 They cover what no outside suite at hand does: subgroups, collectives, matrices and pointers.
 A program counts its checks in one word, and leaves the line of a failed one in the next.

@@ -1,9 +1,13 @@
 //! WGSL, which naga turns into SPIR-V.
 
+use std::borrow::Cow;
+
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
+use naga::compact::{KeepUnused, compact};
+use naga::front::wgsl::ParseError;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Module, ShaderStage, SourceLocation};
+use naga::{AddressSpace, Expression, Module, ShaderStage, SourceLocation, Span};
 
 use super::{Read, spirv};
 use crate::program::no_such_kernel;
@@ -12,26 +16,94 @@ use crate::{Error, Options, Result, Source, Specialization};
 /// The first version with subgroup operations and storage buffers built in.
 const SPIRV_VERSION: (u8, u8) = (1, 3);
 
+/// Extensions whose features naga has though it refuses their names, each with a name that it takes instead.
+const STAND_INS: [(&str, &str); 3] = [
+    ("subgroups", "f16"),
+    ("subgroup_id", "pointer_composite_access"),
+    ("subgroup_uniformity", "pointer_composite_access"),
+];
+/// Built-in functions that naga lacks.
+const FUNCTIONS: [(&str, &str); 1] =
+    [("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }")];
+
 pub fn read(source: &Source, options: &Options) -> Result<Read> {
-    let (name, text) = (&source.name, &*source.text());
+    let mut text = source.text();
+    let parsed = parse(&mut text);
+    let (name, text) = (&source.name, &*text);
     let placed = |message: String, location: Option<SourceLocation>| {
         let (line, column) = location.map(|location| (location.line_number, location.line_position)).unzip();
         Error::input(message).at(name, line, column)
     };
-    let mut module = naga::front::wgsl::parse_str(text).map_err(|error| {
+    let mut module = parsed.map_err(|error| {
         let notes: String = error.notes().map(|note| format!("\n  note: {note}")).collect();
         placed(format!("{}{notes}", error.message()), error.location(text))
     })?;
+    let is_alone = module.entry_points.len() == 1;
     keep_chosen_entry_points(&mut module, options)?;
-    let info =
-        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+    if is_alone {
+        keep_buffers(&mut module);
+    }
+    let validate = |module: &Module| {
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(|error| {
             // The innermost span is the last.
             let span = error.spans().filter(|(span, _)| span.is_defined()).last();
             placed(with_causes(error.as_inner()), span.map(|(span, _)| span.location(text)))
-        })?;
-    let words = write(&module, &info, &overrides(&module, options)?, name, text)?;
+        })
+    };
+    let mut info = validate(&module)?;
+    let mut constants = overrides(&module, options)?;
+    // One shader of several takes only the buffers that it uses, even if it was chosen by name.
+    if !is_alone && module.entry_points.len() == 1 {
+        let declared = override_keys(&module);
+        compact(&mut module, KeepUnused::No);
+        let used = override_keys(&module);
+        constants.retain(|key, _| used.contains(key) || !declared.contains(key));
+        info = validate(&module)?;
+    }
+    let words = write(&module, &info, &constants, name, text)?;
     let options = Options { robust: true, specializations: Vec::new(), ..options.clone() };
     spirv::read(name, bytemuck::cast_slice(&words), &options)
+}
+
+/// Each time that naga stops at a name of the tables above, mends the text and tries again. No line moves.
+fn parse(text: &mut Cow<str>) -> std::result::Result<Module, ParseError> {
+    loop {
+        let error = match naga::front::wgsl::parse_str(text) {
+            Ok(module) => return Ok(module),
+            Err(error) => error,
+        };
+        let place = error.labels().next().and_then(|(span, _)| span.to_range()).unwrap_or_default();
+        let find = |table: &[(&'static str, &'static str)]| {
+            table.iter().copied().find(|&(name, _)| text.get(place.clone()) == Some(name))
+        };
+        let definition = find(&FUNCTIONS).map(|(name, rest)| format!("\nfn {name}{rest}"));
+        match (find(&STAND_INS), definition) {
+            (Some((_, other)), _) if error.message().contains("extension") => {
+                text.to_mut().replace_range(place, other)
+            }
+            (_, Some(definition)) if !text.contains(&definition) => text.to_mut().push_str(&definition),
+            _ => return Err(error),
+        }
+    }
+}
+
+/// A lone shader takes every buffer that it declares, but with overrides naga drops those that nothing names.
+fn keep_buffers(module: &mut Module) {
+    let function = &mut module.entry_points[0].function;
+    for (handle, variable) in module.global_variables.iter() {
+        if matches!(
+            variable.space,
+            AddressSpace::Storage { .. } | AddressSpace::Uniform | AddressSpace::Immediate
+        ) {
+            let expression = function.expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);
+            function.named_expressions.insert(expression, String::new());
+        }
+    }
+}
+
+fn override_keys(module: &Module) -> Vec<String> {
+    let key = |declared: &naga::Override| declared.id.map(|id| id.to_string()).or(declared.name.clone());
+    module.overrides.iter().filter_map(|(_, declared)| key(declared)).collect()
 }
 
 /// A file may hold graphics stages beside its compute shaders.
