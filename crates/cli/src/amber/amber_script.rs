@@ -9,7 +9,7 @@ use treepie::Language;
 
 use super::check::{Expectation, Relation, Tolerance};
 use super::layout::{Layout, Scalar};
-use super::lines::{Lines, Words};
+use super::lines::{self, Lines, Words};
 use super::pipeline_block;
 use super::script::{self, Action, Buffer, Parsed, Pipeline, Script, Shader, Step};
 
@@ -115,9 +115,10 @@ impl<'text> Parser<'_, 'text> {
         let format = words.word("a shader format")?;
         let language = match format {
             "GLSL" => Language::Glsl,
+            "OPENCL-C" => Language::OpenClC,
             "SPIRV-ASM" => Language::SpirVAssembly,
             "SPIRV-HEX" | "SPIRV-BIN" => Language::SpirV,
-            _ => return Err(format!("{format} shaders are not supported; GLSL and SPIR-V are")),
+            _ => return Err(format!("{format} shaders are not supported; GLSL, OpenCL C and SPIR-V are")),
         };
         if words.take("TARGET_ENV") {
             words.word("an environment")?;
@@ -135,7 +136,7 @@ impl<'text> Parser<'_, 'text> {
             Shader::inline(&name, language, &self.lines.block_text()?, line)
         };
         if format == "SPIRV-HEX" {
-            shader.bytes = script::hexadecimal(&String::from_utf8_lossy(&shader.bytes))?;
+            shader.bytes = script::hexadecimal(&lines::text(&shader.bytes))?;
         }
         self.script.shaders.push(shader);
         Ok(())
@@ -155,10 +156,18 @@ impl<'text> Parser<'_, 'text> {
         while let Some(mut words) = self.lines.in_block()? {
             let member_type = words.word("a type")?;
             words.word("a name")?;
-            let offset = words.take("OFFSET").then(|| words.count()).transpose()?;
-            words.end()?;
+            let [mut offset, mut array_stride, mut matrix_stride] = [None; 3];
+            while let Ok(word) = words.word("an option") {
+                *match word {
+                    "OFFSET" => &mut offset,
+                    "ARRAY_STRIDE" => &mut array_stride,
+                    "MATRIX_STRIDE" => &mut matrix_stride,
+                    _ => return Err(format!("expected OFFSET, ARRAY_STRIDE or MATRIX_STRIDE, not `{word}`")),
+                } = Some(words.count()? as usize);
+            }
             for (std140, members) in [false, true].into_iter().zip(&mut members) {
-                members.push((self.layout(member_type, std140)?, offset.map(|offset| offset as usize)));
+                members
+                    .push((self.layout(member_type, std140)?.strided(array_stride, matrix_stride)?, offset));
             }
         }
         let layout = |std140| {
@@ -225,7 +234,7 @@ impl<'text> Parser<'_, 'text> {
         }
         words.expect("TEXT")?;
         let (name, bytes) = self.file(words)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = lines::text(&bytes);
         let (mut lines, mut values) = (Lines::new(&text), Vec::<Scalar>::new());
         while let Some(mut words) = lines.statement() {
             values.extend(words.scalars());

@@ -1,13 +1,12 @@
 //! Carries out a script's steps.
 
-use std::collections::BTreeMap;
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use treepie::{Kernel, Options, Parameter, ParameterKind, Program, Source};
+use treepie::{Language, Options, Program, Source};
 
 use super::check;
-use super::script::{Action, Bound, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
-use crate::dispatch::{self, Argument, Dispatch, Runner};
+use super::script::{Action, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
+use crate::dispatch::{self, Dispatch, Runner};
 use crate::failure::{Failure, Result};
 
 struct Session<'a> {
@@ -29,8 +28,16 @@ pub fn execute(file: &str, script: Script, options: &Options, runner: &Runner) -
     let mut options = options.clone();
     options.robust = robust;
     let programs = HashMap::new();
-    Session { file, shaders: &shaders, pipelines: &pipelines, options, runner, buffers, programs }
-        .steps(&steps)
+    let mut session =
+        Session { file, shaders: &shaders, pipelines: &pipelines, options, runner, buffers, programs };
+    session.steps(&steps)?;
+    // A shader that is attached must compile, even if it never runs.
+    for (index, pipeline) in pipelines.iter().enumerate().rev() {
+        if session.programs.keys().all(|&compiled| pipelines[compiled].shader != pipeline.shader) {
+            session.compile(index)?;
+        }
+    }
+    Ok(())
 }
 
 impl Session<'_> {
@@ -55,33 +62,34 @@ impl Session<'_> {
                 Ok(())
             }
             Action::Write { buffer, offset, bytes } => {
-                let contents = &mut self.buffers[*buffer].bytes;
-                contents.resize(contents.len().max(offset + bytes.len()), 0);
-                contents[*offset..][..bytes.len()].copy_from_slice(bytes);
+                self.buffers[*buffer].bytes[*offset..][..bytes.len()].copy_from_slice(bytes);
                 Ok(())
             }
         }
     }
 
+    fn compile(&mut self, index: usize) -> Result {
+        let pipeline = &self.pipelines[index];
+        if let Some(shader) = pipeline.shader.filter(|_| !self.programs.contains_key(&index)) {
+            let Shader { file, language, bytes, .. } = &self.shaders[shader];
+            let source = Source::new(file.as_deref().unwrap_or(self.file), *language, bytes);
+            self.programs.insert(index, treepie::compile(&source, &pipeline.options(&self.options))?);
+        }
+        Ok(())
+    }
+
     fn run(&mut self, index: usize, groups: [u32; 3], placed: impl Fn(String) -> Failure) -> Result {
         let pipeline = &self.pipelines[index];
-        let entry_point = pipeline.entry_point.as_deref().unwrap_or("main");
-        let program = match self.programs.entry(index) {
-            Entry::Occupied(compiled) => compiled.into_mut(),
-            Entry::Vacant(slot) => {
-                let shader = &self.shaders
-                    [pipeline.shader.ok_or_else(|| placed("the pipeline has no shader".into()))?];
-                let source =
-                    Source::new(shader.file.as_deref().unwrap_or(self.file), shader.language, &shader.bytes);
-                slot.insert(treepie::compile(&source, &pipeline.options(&self.options, entry_point))?)
-            }
-        };
-        let kernel = program.kernel(entry_point)?;
-        let local = kernel.required_local_size.unwrap_or([1; 3]);
+        let shader = pipeline.shader.ok_or_else(|| placed("the pipeline has no shader".into()))?;
+        self.compile(index)?;
+        let program = &self.programs[&index];
+        let kernel = program.kernel(pipeline.entry_point())?;
+        let local = pipeline.local_size(kernel);
         let global = [0, 1, 2].map(|axis| u64::from(groups[axis]) * u64::from(local[axis]));
-        let arguments =
-            kernel.parameters.iter().map(|parameter| pipeline.argument(kernel, parameter, &self.buffers));
-        let arguments = arguments.collect();
+        let arguments = match self.shaders[shader].language {
+            Language::OpenClC => pipeline.opencl_arguments(kernel).map_err(placed)?,
+            _ => pipeline.shader_arguments(kernel, &self.buffers),
+        };
         let buffers = self
             .buffers
             .iter_mut()
@@ -94,10 +102,23 @@ impl Session<'_> {
 }
 
 impl Pipeline {
-    fn options(&self, common: &Options, entry_point: &str) -> Options {
+    fn entry_point(&self) -> &str {
+        self.entry_point.as_deref().unwrap_or("main")
+    }
+
+    fn options(&self, common: &Options) -> Options {
         let mut options = common.clone();
         let widths = options.target.simd_widths();
-        options.kernel = Some(entry_point.into());
+        options.kernel = Some(self.entry_point().into());
+        // The other flags tune other compilers, and do not change what the shader computes.
+        let mut flags = self.flags.iter().map(String::as_str);
+        while let Some(flag) = flags.next() {
+            options.clamp_indices |= flag == "--graphics-robust-access";
+            options.opencl_standard =
+                flag.strip_prefix("-cl-std=").map(String::from).or(options.opencl_standard);
+            let define = if flag == "-D" { flags.next() } else { flag.strip_prefix("-D") };
+            options.defines.extend(define.map(String::from));
+        }
         options.specializations.clone_from(&self.specializations);
         let arrays = self.bindings.keys().map(|&[set, binding, element]| ((set, binding), element + 1));
         // Elements come in order, so each array keeps the count of its last.
@@ -109,31 +130,5 @@ impl Pipeline {
             Some(SubgroupSize::Exactly(size)) => Some(size),
         };
         options
-    }
-
-    fn bound(&self, parameter: &Parameter) -> Option<&Bound> {
-        parameter.binding.and_then(|place| self.bindings.get(&[place.set, place.binding, place.element]))
-    }
-
-    /// A buffer that the script does not bind is null and empty, so only its use is a fault.
-    fn argument(&self, kernel: &Kernel, parameter: &Parameter, buffers: &[Buffer]) -> Argument {
-        match parameter.kind {
-            ParameterKind::Buffer => self
-                .bound(parameter)
-                .map_or(Argument::Null, |bound| Argument::Buffer(bound.buffer, bound.offset)),
-            ParameterKind::BufferSize(of) => {
-                let rest =
-                    |bound: &Bound| (buffers[bound.buffer].bytes.len() as u32).saturating_sub(bound.offset);
-                let size =
-                    self.bound(&kernel.parameters[of]).map_or(0, |bound| bound.range.unwrap_or(rest(bound)));
-                Argument::Bytes(size.to_le_bytes().into())
-            }
-            _ => {
-                let mut bytes =
-                    self.push_constants.map_or(Vec::new(), |buffer| buffers[buffer].bytes.clone());
-                bytes.resize(parameter.size as usize, 0);
-                Argument::Bytes(bytes)
-            }
-        }
     }
 }

@@ -126,6 +126,22 @@ impl Layout {
         Some(Self::new(element, shape, std140 && shape[0] > 1))
     }
 
+    /// The same with other distances from item to item, and from column to column.
+    pub fn strided(mut self, items: Option<usize>, columns: Option<usize>) -> Parsed<Self> {
+        if items.or(columns).is_none() {
+            return Ok(self);
+        }
+        let (old, new) = (self.alignment, columns.unwrap_or(self.alignment));
+        self.fields.iter_mut().for_each(|(at, _)| *at = *at / old * new + *at % old);
+        self.stride = items.unwrap_or(self.stride.div_ceil(old) * new);
+        let end =
+            self.fields.iter().try_fold(0, |end, &(at, element)| (at >= end).then(|| at + element.size()));
+        match end.is_none_or(|end| end > self.stride) {
+            true => Err("the stride is too small for the type".into()),
+            false => Ok(self),
+        }
+    }
+
     /// Members, each at a given offset or else at the next that suits it.
     pub fn structure(members: &[(Self, Option<usize>)], stride: Option<usize>, std140: bool) -> Parsed<Self> {
         let (mut fields, mut end) = (Vec::new(), 0usize);
@@ -198,7 +214,13 @@ fn shape(name: &str) -> Option<[usize; 2]> {
 fn image_format(name: &str) -> Option<(Element, [usize; 2])> {
     let (channels, kind) = name.split_once('_')?;
     let sizes: Vec<&str> = channels.split(['R', 'G', 'B', 'A']).skip(1).collect();
-    let letter = [("SFLOAT", 'f'), ("SINT", 'i'), ("UINT", 'u')].into_iter().find(|row| row.0 == kind)?.1;
+    // Outside an image, a normalised or scaled channel is its integer.
+    let letter = match kind {
+        "SFLOAT" => 'f',
+        "SINT" | "SNORM" | "SSCALED" => 'i',
+        "UINT" | "UNORM" | "USCALED" | "SRGB" => 'u',
+        _ => return None,
+    };
     let element = format!("{letter}{}", sizes.first()?).parse().ok()?;
     sizes.iter().all(|size| *size == sizes[0]).then_some((element, [1, sizes.len()]))
 }
@@ -219,6 +241,14 @@ mod tests {
         assert_eq!(offsets(Layout::amber("uint32[]", true)), (vec![0], 16));
         assert_eq!(offsets(Layout::glsl("u16vec3", false)), (vec![0, 2, 4], 8));
         assert_eq!(offsets(Layout::amber("R8G8_UINT", false)), (vec![0, 1], 2));
+    }
+
+    #[test]
+    fn a_member_may_state_its_strides() {
+        let matrix = || Layout::amber("mat2x2<float>", false).unwrap();
+        assert_eq!(offsets(matrix().strided(None, Some(32)).ok()), (vec![0, 4, 32, 36], 64));
+        assert_eq!(offsets(matrix().strided(Some(48), None).ok()), (vec![0, 4, 8, 12], 48));
+        assert!(matrix().strided(None, Some(4)).is_err());
     }
 
     #[test]

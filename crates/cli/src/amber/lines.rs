@@ -13,6 +13,11 @@ pub struct Lines<'a> {
 /// What is left of one statement.
 pub struct Words<'a>(VecDeque<&'a str>);
 
+/// A file's text, with every line ended by LF.
+pub fn text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 fn words(line: &str) -> impl Iterator<Item = &str> {
     let code = line.split('#').next().unwrap_or_default();
     code.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty())

@@ -3,6 +3,7 @@
 //! Both forms are read into one [`script::Script`]. What cannot be run is a failure.
 
 mod amber_script;
+mod arguments;
 mod check;
 mod execute;
 mod layout;
@@ -55,7 +56,7 @@ impl Test {
 
     fn run(&self, file: &Path, options: &Options) -> Result {
         let (name, bytes) = (input::name(file), input::read(file)?);
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = lines::text(&bytes);
         let mut lines = lines::Lines::new(&text);
         let parsed = match text.trim_start().starts_with("#!amber") {
             true => amber_script::parse(&mut lines, file.parent().unwrap_or(file)),

@@ -3,9 +3,9 @@
 use treepie::Specialization;
 
 use super::amber_script::unsupported;
-use super::layout;
+use super::layout::{self, Layout};
 use super::lines::{Lines, Words};
-use super::script::{Bound, Parsed, Pipeline, Script, SubgroupSize};
+use super::script::{Bound, Given, ParameterName, Parsed, Pipeline, Script, SubgroupSize};
 
 pub fn parse(lines: &mut Lines, script: &Script, pipeline: &mut Pipeline) -> Parsed {
     while let Some(mut words) = lines.in_block()? {
@@ -16,10 +16,21 @@ pub fn parse(lines: &mut Lines, script: &Script, pipeline: &mut Pipeline) -> Par
                 script.shader_named(words.word("a shader")?)?;
                 subgroup(lines, pipeline)?;
             }
-            // These tune other compilers, and must not change what the shader computes.
+            "SET" => {
+                words.expect("KERNEL")?;
+                let parameter = parameter(&mut words)?;
+                words.expect("AS")?;
+                let name = words.word("a type")?;
+                let layout = Layout::amber(name, false)
+                    .ok_or_else(|| format!("the type `{name}` is not supported"))?;
+                let values = words.some_scalars()?;
+                pipeline.arguments.push((parameter, Given::Bytes(layout.encode(values.len(), values)?)));
+            }
             "SHADER_OPTIMIZATION" | "COMPILE_OPTIONS" => {
                 script.shader_named(words.word("a shader")?)?;
-                lines.block_text()?;
+                while let Some(mut words) = lines.in_block()? {
+                    pipeline.flags.extend(std::iter::from_fn(|| words.word("a flag").ok()).map(String::from));
+                }
             }
             other => return unsupported(other),
         }
@@ -48,26 +59,38 @@ fn attach(words: &mut Words, script: &Script, pipeline: &mut Pipeline) -> Parsed
     Ok(())
 }
 
+fn parameter(words: &mut Words) -> Parsed<ParameterName> {
+    if words.take("ARG_NUMBER") {
+        return Ok(ParameterName::Numbered(words.count()? as usize));
+    }
+    words.expect("ARG_NAME")?;
+    Ok(ParameterName::Named(words.word("a name")?.into()))
+}
+
 fn bind(words: &mut Words, script: &Script, pipeline: &mut Pipeline) -> Parsed {
     match words.word("BUFFER")? {
         "BUFFER" | "BUFFER_ARRAY" => {}
         other => return unsupported(other),
     }
     let mut parts = Vec::new();
-    while parts.is_empty() || !words.take("AS") {
+    while parts.is_empty() || !matches!(words.peek(), Some("AS" | "KERNEL")) {
         parts.push(Bound {
             buffer: script.buffer_named(words.word("a buffer, then AS")?)?,
             offset: 0,
             range: None,
         });
     }
-    match words.word("a kind of buffer")? {
+    match if words.take("AS") { words.word("a kind of buffer")? } else { "storage" } {
         "push_constant" => {
             pipeline.push_constants = Some(parts[0].buffer);
             return Ok(());
         }
         "storage" | "uniform" | "storage_dynamic" | "uniform_dynamic" => {}
         other => return unsupported(other),
+    }
+    if words.take("KERNEL") {
+        pipeline.arguments.push((parameter(words)?, Given::Buffer(parts[0].buffer)));
+        return Ok(());
     }
     words.expect("DESCRIPTOR_SET")?;
     let set = words.count()?;

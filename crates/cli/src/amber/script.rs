@@ -46,6 +46,22 @@ pub struct Pipeline {
     /// By set, binding and array element.
     pub bindings: BTreeMap<[u32; 3], Bound>,
     pub push_constants: Option<usize>,
+    /// An OpenCL kernel's. A later one overrides an earlier.
+    pub arguments: Vec<(ParameterName, Given)>,
+    /// The words of `COMPILE_OPTIONS` and `SHADER_OPTIMIZATION`.
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone)]
+pub enum ParameterName {
+    Named(String),
+    Numbered(usize),
+}
+
+#[derive(Clone)]
+pub enum Given {
+    Buffer(usize),
+    Bytes(Vec<u8>),
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +90,6 @@ pub enum Action {
         pipeline: usize,
         groups: [u32; 3],
     },
-    /// The buffer grows as needed.
     Write {
         buffer: usize,
         offset: usize,

@@ -159,6 +159,13 @@ impl Parser {
             let buffer = &mut self.script.buffers[buffer];
             buffer.bytes.resize(buffer.layout.size_of(items)?.max(buffer.bytes.len()), 0);
         }
+        // A buffer has its final size from the start.
+        for step in &self.script.steps {
+            if let Action::Write { buffer, offset, bytes } = &step.action {
+                let contents = &mut self.script.buffers[*buffer].bytes;
+                contents.resize(contents.len().max(offset + bytes.len()), 0);
+            }
+        }
         for pipeline in &mut self.script.pipelines {
             pipeline.shader = self.script.shaders.first().map(|_| 0);
             pipeline.bindings.clone_from(&self.bindings);

@@ -89,3 +89,39 @@ fn what_cannot_run_is_a_failure() {
     assert!(failure("#!amber").contains("neither runs nor checks anything"));
     assert!(failure(&amber_script("RUN first 4 1 1")).contains("which has 16 bytes"));
 }
+
+#[test]
+fn lines_may_end_with_cr() {
+    let script = amber_script("EXPECT data IDX 4 EQ 22 33");
+    assert_eq!(failure(&script.replace('\n', "\r")), failure(&script));
+}
+
+#[test]
+fn robust_access_drops_a_write_and_the_optimisers_pass_clamps_it() {
+    let run = |head: &str, option: &str, last: u32| {
+        let script = format!(
+            "#!amber\n{head}\nSHADER compute add SPIRV-ASM\n{SHADER}\nEND
+            BUFFER data DATA_TYPE uint32 SIZE 2 FILL 0
+            PIPELINE compute first\nATTACH add\nSHADER_OPTIMIZATION add\n{option}\nEND
+            BIND BUFFER data AS storage DESCRIPTOR_SET 0 BINDING 0\nEND
+            RUN first 5 1 1\nEXPECT data IDX 0 EQ 1 {last}"
+        );
+        Folder::new().with("t.amber", script).run("test t.amber -j 1").ok();
+    };
+    run("DEVICE_FEATURE robustBufferAccess", "-O", 1);
+    run("", "--graphics-robust-access", 4);
+}
+
+#[test]
+fn a_buffer_of_vk_script_has_its_final_size_from_the_start() {
+    let test = "ssbo 0 subdata uint 0 5\ncompute 2 1 1\nprobe ssbo uint 0 0 == 6 1\nssbo 0 subdata uint 4 9";
+    let script = format!("[compute shader spirv]\n{SHADER}\n[test]\n{test}");
+    Folder::new().with("t.amber", script).run("test t.amber -t ir").ok();
+}
+
+#[test]
+fn a_shader_that_never_runs_must_still_compile() {
+    let idle =
+        "SHADER compute bad SPIRV-ASM\nOpCapability Geometry\nEND\nPIPELINE compute idle\nATTACH bad\nEND";
+    assert!(failure(&amber_script(idle)).contains("not supported: Geometry"));
+}
