@@ -33,7 +33,7 @@ const GROUP_THREADS: u32 = 64;
 
 /// What a kernel asks of the machine, apart from registers.
 pub struct Needs {
-    device: &'static Device,
+    pub device: &'static Device,
     /// The SIMD widths that it can run at, widest first.
     pub widths: Vec<u32>,
     /// Of each lane.

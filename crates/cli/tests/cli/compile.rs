@@ -133,3 +133,15 @@ fn damaged_binaries_and_wrong_assembly_have_a_place() {
     folder.run("info cut.bin").fails(1, "cut.bin: ");
     folder.run("asm wrong.asm -o out.bin").fails(1, &format!("wrong.asm:{}:", listing.lines().count() + 1));
 }
+
+#[test]
+fn a_release_evicts_the_first_cache_only_on_xe3() {
+    let module = "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\"
+        OpExecutionMode %main LocalSize 1 1 1 %void = OpTypeVoid %action = OpTypeFunction %void
+        %int = OpTypeInt 32 0 %device = OpConstant %int 1 %release = OpConstant %int 0x44
+        %main = OpFunction %void None %action %entry = OpLabel
+        OpMemoryBarrier %device %release OpReturn OpFunctionEnd";
+    let folder = Folder::new().with("k.spvasm", module);
+    assert!(folder.run("compile k.spvasm -t lnl --emit asm").ok().contains("fence.ugm.none.gpu"));
+    assert!(folder.run("compile k.spvasm -t ptl --emit asm").ok().contains("fence.ugm.evict.gpu"));
+}

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use treepie_codegen::{File, Operand, Shape};
 use treepie_ir::{self as ir, AtomicOp, Attr, MemoryScope, Op, Order, Space, SpaceSet, Value};
+use treepie_xe_isa::Generation;
 use treepie_xe_isa::message::{Access, AddressSize, DataSize, Fence, FenceAction, FenceScope, Operation};
 use treepie_xe_isa::{Opcode, Sfid, Type};
 
@@ -201,10 +202,17 @@ impl Selector<'_> {
     }
 
     fn fence(&mut self, fence: ir::Fence) {
-        let invalidates = if fence.order.acquires() { FenceAction::Invalidate } else { FenceAction::None };
+        // As in IGC's code: from Xe3 on, a release must write the first cache back.
+        let on_device = match fence.order {
+            order if order.releases() && self.needs.device.generation >= Generation::Xe3 => {
+                FenceAction::Evict
+            }
+            order if order.acquires() => FenceAction::Invalidate,
+            _ => FenceAction::None,
+        };
         let (scope, action) = match fence.scope {
             MemoryScope::Subgroup | MemoryScope::Workgroup => (FenceScope::Group, FenceAction::None),
-            MemoryScope::Device => (FenceScope::Gpu, invalidates),
+            MemoryScope::Device => (FenceScope::Gpu, on_device),
             MemoryScope::System => (FenceScope::SystemRelease, FenceAction::Evict),
         };
         let messages = [
