@@ -1,4 +1,4 @@
-"""llama.cpp's shaders give numpy's results, with specialisation constants of the kind it uses.
+"""llama.cpp's shaders give numpy's results, with its own specialisation constants.
 
 Quantised weights are random bits, decoded here as ggml defines their blocks.
 """
@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ LANES = 64 if args.target.startswith("gfx") else 32
 UNUSED = np.zeros(4, np.float32)
 FP4 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
 # ggml's numbers for its types.
-F16, Q4_0, Q8_0 = 1, 2, 8
+F16, Q4_0, Q8_0, Q4_K = 1, 2, 8, 12
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Run:
     expected: Array
     # As a share of the largest expected value.
     tolerance: float = 1e-5
+    robust: bool = False
 
 
 def normal(rng: np.random.Generator, *shape: int) -> Array:
@@ -101,17 +103,51 @@ def matrix_vector(weights: Weights, rng: np.random.Generator) -> Run:
     )
 
 
-def matrix_matrix(weights: Weights, constants: dict[int, int], rng: np.random.Generator) -> Run:
-    """Tiles of 64 x 64, each shared by four subgroups."""
-    m, n, k = 128, 64, 64
+def warptile(size: str, depth: int, cooperative: bool) -> list[int]:
+    """llama.cpp's constants 0 to 10 for a matrix product, and Intel's cooperative shape.
+
+    They are the threads, then the sizes of a work-group's tile, a subgroup's and a lane's.
+    """
+    threads, side, subgroup, lane = {
+        "small": (LANES, 32, [32, 32], [2, 2, 1]),
+        "medium": (128, 64, [LANES, 32], [4, 2, 1]),
+        "large": (128, 128, [2 * LANES, 64], [4, 4, 1]),
+    }[size]
+    return [
+        threads,
+        side,
+        side,
+        depth,
+        *subgroup,
+        2,
+        *([8, 16, 16] if cooperative else lane),
+        LANES,
+    ]
+
+
+def matrix_matrix(
+    weights: Weights,
+    kind: int | None,
+    cooperative: bool,
+    size: str,
+    m: int,
+    rng: np.random.Generator,
+) -> Run:
+    """`kind` is for a shader that takes any type.
+
+    Where the last tile sticks out, the shaders read past the weights and rely on robust access.
+    """
+    n, k = 24, 256
     (a, decoded), b = weights(rng, m * k), normal(rng, n, k)
+    tile = warptile(size, 16 if weights is halves else 32, cooperative)
     return Run(
-        {0: 4 * LANES, 3: 32, 10: LANES} | constants,
-        (2 * 4 * LANES, 1, 1),
+        dict(enumerate(tile)) | ({12: kind} if kind else {}),
+        (tile[0] * -(-m // tile[1]), 1, 1),
         [a, b, None],
         [m, n, k, k, k, m, m * k, n * k, m * n, 0, 1, k, 1, 1, 1, 1],
         b @ decoded.reshape(m, k).T,
         tolerance=2e-3,
+        robust=m % tile[1] != 0,
     )
 
 
@@ -207,7 +243,6 @@ def flash_attention(constants: dict[int, int], rng: np.random.Generator) -> Run:
     )
 
 
-PLAIN_TILES = {7: 4, 8: 2} if LANES == 32 else {7: 2, 8: 2}
 # The corpus can name only some shaders. The others go by their place in the library.
 SHADERS: dict[str, Callable[[np.random.Generator], Run]] = {
     "plain/*_mul_mat_vec_f16_f32_f32": partial(matrix_vector, halves),
@@ -215,9 +250,6 @@ SHADERS: dict[str, Callable[[np.random.Generator], Run]] = {
     "plain/*_mul_mat_vec_q4_k_f32_f32": partial(matrix_vector, q4_k),
     "plain/*_mul_mat_vec_q8_0_f32_f32": partial(matrix_vector, q8_0),
     "plain/*_mul_mat_vec_mxfp4_f32_f32": partial(matrix_vector, mxfp4),
-    "plain/*_matmul_f16_f32": partial(matrix_matrix, halves, PLAIN_TILES),
-    "plain/0673_*": partial(matrix_matrix, q8_0, PLAIN_TILES | {12: Q8_0}),
-    "matrix/0674_*": partial(matrix_matrix, q4_0, {12: Q4_0}),
     "plain/*_soft_max_f32": soft_max,
     "plain/*_rms_norm_f32": rms_norm,
     "plain/*_rope_norm_f32": partial(rope, False),
@@ -225,6 +257,15 @@ SHADERS: dict[str, Callable[[np.random.Generator], Run]] = {
     "plain/0200_*": partial(flash_attention, {1: 8, 2: 64, 7: 4}),
     "matrix/*_flash_attn_f32_f16_aligned_cm1": partial(flash_attention, {1: 16, 2: 64, 7: 4}),
 }
+PRODUCTS: list[tuple[str, Weights, int | None]] = [
+    ("plain/*_matmul_f16_f32", halves, None),
+    ("plain/*_matmul_mxfp4_f32", mxfp4, None),
+    *(
+        (pattern, weights, kind)
+        for pattern in ("plain/0673_*", "matrix/0674_*")
+        for weights, kind in ((q4_0, Q4_0), (q8_0, Q8_0), (q4_k, Q4_K))
+    ),
+]
 
 
 def check(case: tuple[Path, Callable[[np.random.Generator], Run]]) -> None:
@@ -233,6 +274,7 @@ def check(case: tuple[Path, Callable[[np.random.Generator], Run]]) -> None:
     with tempfile.TemporaryDirectory() as name:
         output, pushed = Path(name, "output"), Path(name, "pushed")
         options = [f"--spec={number}={value}" for number, value in run.constants.items()]
+        options += ["--robust"] * run.robust
         for index, buffer in enumerate(run.buffers):
             if buffer is None:
                 options.append(f"--arg=out:f32:{run.expected.size}={output}")
@@ -248,10 +290,20 @@ def check(case: tuple[Path, Callable[[np.random.Generator], Run]]) -> None:
         raise judge.Failure(f"element {errors.argmax()} is off by {errors.max():.3g}")
 
 
-cases: dict[str, tuple[Path, Callable[[np.random.Generator], Run]]] = {}
-for pattern, prepare in SHADERS.items():
+def find(pattern: str) -> dict[str, Path]:
     paths = sorted(judge.corpus("ggml").glob(f"{pattern}.spv"))
     if not paths:
         raise SystemExit(f"the corpus has no shader {pattern}")
-    cases |= {f"{path.parent.name}/{path.stem}": (path, prepare) for path in paths}
+    return {f"{path.parent.name}/{path.stem}": path for path in paths}
+
+
+cases: dict[str, tuple[Path, Callable[[np.random.Generator], Run]]] = {}
+for pattern, prepare in SHADERS.items():
+    cases |= {name: (path, prepare) for name, path in find(pattern).items()}
+for (pattern, weights, kind), size, m in product(
+    PRODUCTS, ("small", "medium", "large"), (128, 136)
+):
+    prepare = partial(matrix_matrix, weights, kind, pattern.startswith("matrix"), size, m)
+    for name, path in find(pattern).items():
+        cases[f"{name}/{weights.__name__}/{size}/{m}"] = path, prepare
 judge.judge(judge.choose(cases, args, quick=6), check, args.jobs)

@@ -22,11 +22,6 @@ import xe
 SOURCES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["form"]
 
 
-def forms(files: list[Path]) -> dict[str, str]:
-    """Each form, with its count and an example."""
-    return dict(line.split("\t", 1) for line in judge.run(xe.JUDGE, "forms", *files).splitlines())
-
-
 def compile_into(folder: Path, name: str, module: Path) -> list[Path]:
     binary = folder / name.replace("/", "-")
     try:
@@ -37,22 +32,17 @@ def compile_into(folder: Path, name: str, module: Path) -> list[Path]:
     return [binary]
 
 
-def probes(folder: Path) -> Path:
-    flags = "compile -q -device bmg -options -cl-std=CL3.0 -output_no_suffix -output probes".split()
-    judge.run("ocloc", *flags, "-file", Path(__file__).with_suffix(".cl"), "-out_dir", folder)
-    return folder / "probes.bin"
-
-
 args = judge.options(__doc__).parse_args()
 with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
     modules = judge.choose(xe.own_modules(), args, quick=15)
     compiled = pool.map(lambda item: compile_into(Path(folder), *item), modules.items())
-    ours = forms([path for paths in compiled for path in paths])
+    ours = xe.forms(*(path for paths in compiled for path in paths))
     vendors = (
         judge.choose(xe.cheap(xe.vendor_code()), args, quick=12) if args.quick else xe.vendor_code()
     )
     built = pool.map(lambda binaries: binaries(), vendors.values())
-    theirs = forms([probes(Path(folder)), *(path for paths in built for path in paths)])
+    probes = xe.ocloc_source(Path(__file__).with_suffix(".cl"), Path(folder, "probes"))
+    theirs = xe.forms(probes, *(path for paths in built for path in paths))
 
 unseen = {form: example for form, example in ours.items() if form not in theirs}
 by_source = defaultdict(list)

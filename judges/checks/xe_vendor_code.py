@@ -14,7 +14,10 @@ from pathlib import Path
 import judge
 import xe
 
-args = judge.options(__doc__).parse_args()
+parser = judge.options(__doc__)
+parser.add_argument("--target", choices=xe.PLATFORMS, default="bmg", help="others lack brw's code")
+parser.add_argument("--step", type=int, default=1, metavar="N", help="take every Nth module")
+args = parser.parse_args()
 counts: dict[str, list[tuple[int, int]]] = {"ocloc": [], "brw": []}
 
 
@@ -24,17 +27,18 @@ def check(binaries: xe.Binaries) -> None:
         with tempfile.TemporaryDirectory() as folder:
             stem = Path(folder) / "code"
             xe.list_code(binary, stem)
-            counts[vendor].append(xe.compare_listing(stem))
+            counts[vendor].append(xe.compare_listing(stem, xe.PLATFORMS[args.target]))
             if vendor == "ocloc" and b"bindless" not in binary.read_bytes():
-                judge.run("zebin-load", stem.with_suffix(".zebin"))
+                judge.run("zebin-load", "-d", args.target, stem.with_suffix(".zebin"))
         if findings := judge.run(xe.JUDGE, "check", binary):
             raise judge.Failure(findings[:600])
 
 
-cases = xe.cheap(xe.vendor_code()) if args.quick else xe.vendor_code()
+cases = xe.vendor_code(args.target)
+cases = dict(list((xe.cheap(cases) if args.quick else cases).items())[:: args.step])
 judge.judge(judge.choose(cases, args, quick=12), check, args.jobs)
 for vendor, rows in counts.items():
     total, hidden = (sum(row[column] for row in rows) for column in (0, 1))
     print(f"{vendor}: {len(rows)} binaries, {total} instructions, {hidden} with hidden bits")
-    if not rows and not args.only:
+    if not rows and not args.only and (vendor == "ocloc" or args.target == "bmg"):
         sys.exit(f"{vendor} gave no code")

@@ -1,6 +1,7 @@
 """What the Xe2 checks share: the vendors' code for the corpus, and Intel's assembler."""
 
 import functools
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -16,16 +17,28 @@ EMPTY_SHADER = """#version 450
 layout(local_size_x = 32) in;
 void main() {}
 """
+# iga64's name for each device's instruction set.
+PLATFORMS = {"bmg": "2", "lnl": "2", "ptl": "3"}
+# iga64 warns about the types of these in the code of Intel's own compiler as well.
+VENDORS_TOO = re.compile(r"operand type combination.*\n.*\b(mach .*:ud|(mul|sel) .*:df)")
 Binaries = Callable[[], list[Path]]
 
 
-def ocloc(part: str, name: str, module: Path) -> list[Path]:
+def ocloc_source(source: Path, binary: Path, device: str = "bmg", options: str = "") -> Path:
+    flags = ["-q", "-exclude_ir", "-device", device, "-options", f"-cl-std=CL3.0 {options}"]
+    output = ["-output_no_suffix", "-out_dir", str(binary.parent), "-output", binary.stem]
+    judge.run("ocloc", "compile", "-file", source, *flags, *output)
+    return binary.with_suffix(".bin")
+
+
+def ocloc(part: str, name: str, module: Path, device: str = "bmg") -> list[Path]:
     """Intel's zebin for a module, built on first use."""
-    binary = judge.CACHE / "ocloc" / part / f"{name}.bin"
+    suffix = "" if device == "bmg" else f".{device}"
+    binary = judge.CACHE / "ocloc" / part / f"{name}{suffix}.bin"
     if not binary.exists():
         binary.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as folder:
-            flags = "compile -q -spirv_input -device bmg -output_no_suffix -output k".split()
+            flags = f"compile -q -spirv_input -device {device} -output_no_suffix -output k".split()
             judge.run("ocloc", *flags, "-file", module, "-out_dir", folder)
             shutil.move(Path(folder) / "k.bin", binary)
     return [binary]
@@ -60,12 +73,17 @@ def brw(module: Path) -> list[Path]:
     return [path for path in dumps if path.name not in driver_shaders()]
 
 
-def vendor_code() -> dict[str, Binaries]:
-    """For each module that a vendor compiles, a function that gives the binaries."""
+def vendor_code(device: str = "bmg") -> dict[str, Binaries]:
+    """For each module that a vendor compiles, a function that gives the binaries.
+
+    Mesa's are for bmg alone.
+    """
     cases: dict[str, Binaries] = {}
     for part in ("piglit", "apps"):
         for name, module in judge.modules(part).items():
-            cases[f"ocloc/{part}/{name}"] = functools.partial(ocloc, part, name, module)
+            cases[f"ocloc/{part}/{name}"] = functools.partial(ocloc, part, name, module, device)
+    if device != "bmg":
+        return cases
     for name, module in list(judge.modules("ggml", "plain").items())[::BRW_STEP]:
         cases[f"brw/{name}"] = functools.partial(brw, module)
     return cases
@@ -114,3 +132,25 @@ def compare_listing(stem: Path, platform: str = "2") -> tuple[int, int]:
 
 def compile_own(module: Path, binary: Path, target: str = "bmg") -> None:
     judge.run(judge.TREEPIE, "compile", module, "-t", target, "--validate", "-o", binary)
+
+
+def forms(*files: Path) -> dict[str, str]:
+    """Each instruction form in the binaries, with its count and an example."""
+    return dict(line.split("\t", 1) for line in judge.run(JUDGE, "forms", *files).splitlines())
+
+
+def judge_own(binary: Path, target: str) -> None:
+    """Intel's runtime loads it, and iga64 takes its code to our text and back to our bytes."""
+    judge.run("zebin-load", "-d", target, binary)
+    with tempfile.TemporaryDirectory() as folder:
+        stem, again = Path(folder, "code"), Path(folder, "again")
+        list_code(binary, stem)
+        compare_listing(stem, PLATFORMS[target])
+        # That showed our listing to be iga64's own.
+        iga = "iga64", f"-p={PLATFORMS[target]}", "-Wtypes", "-a", stem.with_suffix(".asm")
+        said = judge.run("sh", "-c", '"$@" 2>&1', "sh", *iga, "-o", again)
+        for warning in re.findall(r"warning: .*\n.*", said):
+            if not VENDORS_TOO.search(warning):
+                raise Failure(f"iga64 says {warning}")
+        if again.read_bytes() != stem.with_suffix(".bin").read_bytes():
+            raise Failure("the code changed on its way through iga64")

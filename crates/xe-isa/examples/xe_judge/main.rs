@@ -3,6 +3,7 @@
 //! - `list FILE OUT` writes its code as OUT.bin and OUT.asm, and assembles our text into OUT.zebin.
 //! - `check FILE` prints the findings of both checkers.
 //! - `delete-waits N wait|kernel FILE...` deletes N waits, one at a time, and lists those that go unnoticed.
+//! - `device NAME` prints its limits, and the threads at each register count, as JSON.
 //! - `forms FILE...` prints each instruction form.
 //! - `random N` prints N random instructions.
 
@@ -29,6 +30,18 @@ fn main() -> Result<()> {
         }
         ["delete-waits", count, by @ ("wait" | "kernel"), ref files @ ..] => {
             waits::delete(count.parse()?, by == "kernel", files)
+        }
+        ["device", name] => {
+            let device = Device::from_name(name).ok_or("there is no such device")?;
+            let threads = device.resources.iter().map(|row| format!("[{}, {}]", row.grf_count, row.threads));
+            println!(
+                r#"{{"LOCAL_MEM_SIZE": {}, "MAX_PARAMETER_SIZE": {}, "MAX_WORK_GROUP_SIZE": {}, "threads": [{}]}}"#,
+                device.max_slm_bytes,
+                device.max_argument_bytes,
+                device.max_group_size,
+                threads.collect::<Vec<_>>().join(", ")
+            );
+            Ok(())
         }
         ["forms", ref files @ ..] => forms::list(files),
         ["random", count] => random::list(count.parse()?),
