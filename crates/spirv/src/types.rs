@@ -357,7 +357,10 @@ impl<'a> Types<'a> {
         let inner = self[element];
         let is_array = matches!(shape, Shape::Array | Shape::RuntimeArray);
         let fits = match (shape, inner.kind) {
-            (Shape::Vector, Kind::Scalar) => (1..=MAX_LEAVES.into()).contains(&count),
+            (Shape::Vector, Kind::Scalar) => {
+                let longest = if self.binary.physical { Type::MAX_COMPONENTS } else { MAX_LEAVES };
+                (1..=longest.into()).contains(&count)
+            }
             (Shape::Matrix, Kind::Sequence(column)) => {
                 column.shape == Shape::Vector && (2..=4).contains(&count)
             }
