@@ -114,6 +114,14 @@ impl Needs {
         [Shares::of(demand, self.widths[0], self).total(), available]
     }
 
+    /// From Xe3 on, fewer registers mean more threads. They are taken only if the scheduler still has room.
+    fn small_shape(&self, demand: Counts) -> Option<(u32, u32)> {
+        let count =
+            self.device.resources.iter().map(|row| row.grf_count).rfind(|&count| count < USUAL_GRFS)?;
+        let has_room = Shares::of(demand, self.widths[0], self).total() <= count * 3 / 4;
+        (has_room && self.register_limit.is_none()).then_some((self.widths[0], count))
+    }
+
     /// The widths and register counts to try, best first. More registers mean fewer threads, so a narrower kernel
     /// comes before a larger one, and no larger one is offered that would shrink the groups that the kernel can have.
     fn shapes(&self) -> impl Iterator<Item = (u32, u32)> {
@@ -225,7 +233,7 @@ impl Partition {
         let usable = |grf_count: u32| needs.register_limit.map_or(grf_count, |limit| limit.min(grf_count));
         let fits =
             |&(lanes, grf_count): &(u32, u32)| Shares::of(demand, lanes, needs).total() <= usable(grf_count);
-        let fitting = needs.shapes().find(fits);
+        let fitting = needs.small_shape(demand).or_else(|| needs.shapes().find(fits));
         let (lanes, grf_count) =
             fitting.or(needs.shapes().last()).expect("the usual register count is on offer");
         let wanted = Shares::of(demand, lanes, needs);

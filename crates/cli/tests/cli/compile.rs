@@ -145,3 +145,9 @@ fn a_release_evicts_the_first_cache_only_on_xe3() {
     assert!(folder.run("compile k.spvasm -t lnl --emit asm").ok().contains("fence.ugm.none.gpu"));
     assert!(folder.run("compile k.spvasm -t ptl --emit asm").ok().contains("fence.ugm.evict.gpu"));
 }
+
+#[test]
+fn a_small_kernel_takes_fewer_registers_on_xe3() {
+    assert!(Folder::new().run("compile pair.tir -t lnl --emit asm").ok().contains("grf_count: 128"));
+    assert!(Folder::new().run("compile pair.tir -t ptl --emit asm").ok().contains("grf_count: 96"));
+}
