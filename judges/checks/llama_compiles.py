@@ -9,7 +9,6 @@ longer to start than to work, so they get the shaders in batches.
 import re
 import struct
 import tempfile
-from itertools import batched
 from pathlib import Path
 
 import gcn
@@ -54,7 +53,7 @@ def compile_or_refuse(module: Path, target: str, binary: Path) -> None:
             raise
 
 
-def check(case: tuple[str, tuple[Path, ...]]) -> None:
+def check(case: tuple[str, list[Path]]) -> None:
     target, modules = case
     faults = []
     with tempfile.TemporaryDirectory() as name:
@@ -73,11 +72,11 @@ def check(case: tuple[str, tuple[Path, ...]]) -> None:
             judge_code_objects(binaries, Path(name))
 
 
-shaders = judge.choose(judge.modules("ggml"), args, quick=16)
+shaders = list(judge.choose(judge.modules("ggml"), args, quick=16).values())
 cases = {
     f"{target}/{batch[0].parent.name}/{batch[0].stem} and on": (target, batch)
     for target in args.target or ["bmg", "gfx900"]
-    for batch in batched(shaders.values(), BATCH, strict=False)
+    for batch in (shaders[first : first + BATCH] for first in range(0, len(shaders), BATCH))
 }
 print(f"{len(shaders)} shaders for each target, in batches of {BATCH}")
 judge.judge(cases, check, args.jobs)
