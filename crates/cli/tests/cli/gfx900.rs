@@ -68,6 +68,32 @@ fn doubles_divide_and_take_roots_exactly() {
 }
 
 #[test]
+fn pairs_of_short_integers_take_one_instruction() {
+    for (operation, instruction) in [
+        ("iadd %a, %b.yx", "v_pk_add_u16"),
+        ("isub %b, %a", "v_pk_sub_u16"),
+        ("imul %a, 40001", "v_pk_mul_lo_u16"),
+        ("shl %a, 5", "v_pk_lshlrev_b16"),
+        ("ushr %a, 5", "v_pk_lshrrev_b16"),
+        ("ishr %a, 5", "v_pk_ashrrev_i16"),
+        ("umin %a, %b", "v_pk_min_u16"),
+        ("umax %a, 3", "v_pk_max_u16"),
+        ("imin %a, -3", "v_pk_min_i16"),
+        ("imax %a.yy, %b", "v_pk_max_i16"),
+    ] {
+        let body = format!(
+            "%u: b16x2 = load(global align=4) %data, %at
+            %b: b16x2 = load(global align=4 displacement=4) %data, %at
+            %a: b16x2 = imul %u, %b
+            %q: b16x2 = {operation}
+            %r: b16x2 = imul %q, %u
+            store(global align=4) %data, %at, %r"
+        );
+        agrees("", &body, &[instruction]);
+    }
+}
+
+#[test]
 fn scans_skip_inactive_lanes_in_clusters_of_every_size() {
     for scan in ["reduce", "inclusive_scan", "exclusive_scan"] {
         for combine in ["iadd", "imul", "imin"] {

@@ -205,9 +205,11 @@ impl Selector<'_> {
                 instructions(op)?;
                 let orders = [[args[0], args[1]], [args[1], args[0]]];
                 let commutes = op.is(treepie_ir::Properties::COMMUTATIVE);
-                let fused = orders[..1 + usize::from(commutes)]
-                    .iter()
-                    .find_map(|&[inner, other]| self.fuse(op, inner, other));
+                let orders = &orders[..1 + usize::from(commutes)];
+                let mut joins = orders.iter().filter(|_| op == Op::Or);
+                let fused = joins
+                    .find_map(|&[shifted, low]| self.joined_shorts(shifted, low))
+                    .or_else(|| orders.iter().find_map(|&[inner, other]| self.fuse(op, inner, other)));
                 fused.unwrap_or_else(|| self.binary(op, x, y))
             }
         };

@@ -16,6 +16,7 @@ mod launch;
 mod memory;
 mod operands;
 mod packed;
+mod packed_shorts;
 mod placement;
 mod subgroup;
 mod wide;
