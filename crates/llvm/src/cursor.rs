@@ -151,9 +151,13 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    pub fn ends_statement(&self) -> bool {
+        self.peek().starts_statement || self.peek().kind == Kind::Label || self.peek().is("}")
+    }
+
     /// Steps to the next statement, or to the end of the function.
     pub fn skip_statement(&mut self) -> Result<()> {
-        while !(self.peek().starts_statement || self.peek().kind == Kind::Label || self.peek().is("}")) {
+        while !self.ends_statement() {
             self.skip()?;
         }
         Ok(())

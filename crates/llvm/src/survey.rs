@@ -48,7 +48,8 @@ impl<'a> Survey<'a> {
                 (Kind::Word, "target" | "declare" | "attributes" | "source_filename" | "uselistorder") => {}
                 (Kind::Word, "module") => return Err(first.error("inline assembly is not supported")),
                 (Kind::Word, comdat) if comdat.starts_with('$') => {}
-                (Kind::Punctuation, "^") => {}
+                // An entry of a summary, as in `^0 = module: (…)`.
+                (Kind::Punctuation, "^") => (0..3).for_each(|_| _ = cursor.next()),
                 (Kind::Local | Kind::Global | Kind::Metadata, name) => {
                     cursor.expect("=")?;
                     let table = match first.kind {

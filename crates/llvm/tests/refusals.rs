@@ -31,6 +31,8 @@ fn instructions_are_refused_by_name() {
             "%r = uitofp i128 1 to float",
             "2:6: `uitofp` between these types of more than 64 bits is not supported",
         ),
+        ("%r = add i32 %i, 1, 2", "2:21: expected the end of the instruction, not `2`"),
+        ("%r = call void @llvm.donothing()", "2:16: this instruction has no result"),
         ("%r = trunc i32 %i to i64", "2:6: `trunc` must go to a narrower type"),
         ("%r = add fast i32 %i, 1", "2:10: `fast` is neither a flag nor a type here"),
         ("call void @f(i32 %i, float %f)", "2:11: `f` is recursive, which is not supported"),

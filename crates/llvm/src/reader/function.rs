@@ -15,7 +15,7 @@ use crate::flow::Flow;
 use crate::lexer::{Kind, Token};
 use crate::metadata::Metadata;
 use crate::survey::FunctionText;
-use crate::types::{Ty, starts_type};
+use crate::types::{Shape, Ty, starts_type};
 
 /// The most instructions that a function may grow to while it is read.
 const MAX_INSTRUCTIONS: usize = 1 << 24;
@@ -279,21 +279,34 @@ impl<'a> Reader<'a> {
             let value = self.instruction(self.here.text)?;
             self.ensure(self.b.inst_count() < MAX_INSTRUCTIONS, "the function is too large")?;
             match (name, value) {
-                (Some(name), Some(value)) => self.define(name, value)?,
-                (Some(_), None) => return self.fail("this instruction has no result"),
+                (Some(name), Some(value)) if self.types[value.ty].shape != Shape::Void => {
+                    self.define(name, value)?
+                }
+                (Some(_), _) => return self.fail("this instruction has no result"),
                 (None, _) => {}
             }
-            let next = self.cursor.peek();
-            if !(next.starts_statement
-                || next.is(",")
-                || next.kind == Kind::Hash
-                || self.here.is("phi")
-                || self.is_call())
-            {
-                return Err(self.cursor.expected("the end of the instruction"));
-            }
-            self.cursor.skip_statement()?;
+            self.end_instruction()?;
         }
+    }
+
+    /// Steps over what may follow the operands: a call's attributes, an alignment, an address space and metadata.
+    fn end_instruction(&mut self) -> Result<()> {
+        // By now a call's place is that of its callee. A phi's operands are read where they come from.
+        if self.here.kind == Kind::Global || self.here.is("phi") {
+            return self.cursor.skip_statement();
+        }
+        let mut cursor = self.cursor;
+        while cursor.eat(",") {
+            let token = cursor.peek();
+            if !(token.kind == Kind::Metadata || token.is("align") || token.is("addrspace")) {
+                return Err(cursor.expected("the end of the instruction"));
+            }
+            while !(cursor.ends_statement() || cursor.peek().is(",")) {
+                cursor.skip()?;
+            }
+        }
+        self.cursor = cursor;
+        if cursor.ends_statement() { Ok(()) } else { Err(cursor.expected("the end of the instruction")) }
     }
 
     fn is_call(&self) -> bool {
@@ -333,12 +346,10 @@ impl<'a> Reader<'a> {
             "ret" => {
                 let ty = self.ty()?;
                 self.ensure(ty == result, "this is not what the function returns")?;
-                let parts = if self.types[ty].shape == crate::types::Shape::Void {
-                    Parts::new()
-                } else {
-                    self.value(ty)?.parts
-                };
+                let parts =
+                    if self.types[ty].shape == Shape::Void { Parts::new() } else { self.value(ty)?.parts };
                 self.b.ret(&parts);
+                self.end_instruction()?;
             }
             _ if self.cursor.peek().is("label") => {}
             opcode => {
