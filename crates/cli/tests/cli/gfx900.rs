@@ -68,6 +68,17 @@ fn doubles_divide_and_take_roots_exactly() {
 }
 
 #[test]
+fn doubles_divide_by_a_significand_of_all_ones() {
+    let body = "%wide: b64 = zext %x
+        %exponent = shl %wide, 52
+        %a = and %exponent, 0x3ff0000000000000
+        %b = or %a, 0xfffffffffffff
+        %q = fdiv strict %a, %b
+        store(global) %data, %at, %q";
+    agrees("", body, &["v_div_fmas_f64"]);
+}
+
+#[test]
 fn pairs_of_short_integers_take_one_instruction() {
     for (operation, instruction) in [
         ("iadd %a, %b.yx", "v_pk_add_u16"),

@@ -39,10 +39,10 @@ impl Selector<'_> {
         let mut reciprocal = self.step(v_rcp_f64, [below]);
         for is_last in [false, true] {
             let mut error = self.step(v_fma_f64, [negated(below), reciprocal, constant(1.0)]);
-            if is_last {
-                // For a significand of all ones the step lands on a tie, and the true reciprocal lies just beyond.
-                error = self.step(v_fma_f64, [Source { abs: true, ..error }, constant(f64::EPSILON), error]);
-            }
+            // The estimate has 23 bits, so it takes a step of third order to come within one unit. For a significand
+            // of all ones the last step then lands on a tie, and the true reciprocal lies just beyond.
+            let factor = if is_last { constant(f64::EPSILON) } else { error };
+            error = self.step(v_fma_f64, [Source { abs: is_last, ..error }, factor, error]);
             reciprocal = self.step(v_fma_f64, [reciprocal, error, reciprocal]);
         }
         let scaled = self.vector(v_div_scale_f64, &[numerator, denominator, numerator]);
