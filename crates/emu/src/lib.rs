@@ -5,7 +5,17 @@
 
 #[cfg(feature = "gcn")]
 mod gcn;
+#[cfg(any(feature = "gcn", feature = "xe"))]
+mod host;
+#[cfg(any(feature = "gcn", feature = "xe"))]
+mod port;
+#[cfg(any(feature = "gcn", feature = "xe"))]
+mod profile;
 mod program;
+#[cfg(any(feature = "gcn", feature = "xe"))]
+mod rounding;
+#[cfg(any(feature = "gcn", feature = "xe"))]
+mod transitions;
 #[cfg(feature = "xe")]
 mod xe;
 

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use treepie_launch::{Buffer, Counters, Launch, LaunchError, Limits, Memory, MemoryError, Signature};
+use treepie_launch::{
+    Buffer, Counters, Launch, LaunchError, Limits, Memory, MemoryError, Profile, Signature,
+};
 
 use crate::MACHINES;
 
@@ -14,6 +16,9 @@ pub trait Kernel: Send + Sync {
 
     /// Runs the kernel to its end. `memory` must hold the program's [`Program::data`].
     fn launch(&self, memory: &Memory, launch: &Launch) -> Result<Counters, LaunchError>;
+
+    /// As [`Self::launch`], but slower, and with the cost of each instruction.
+    fn profile(&self, memory: &Memory, launch: &Launch) -> Result<Profile, LaunchError>;
 }
 
 /// The kernels of one container.

@@ -107,6 +107,7 @@ impl Field {
     };
 
     /// The largest value.
+    #[inline]
     pub fn mask(self) -> u32 {
         (1 << Self::WIDTHS[self as usize]) - 1
     }
@@ -200,15 +201,18 @@ impl Instruction {
         Self::new(op, Encoding::Native, &[], &[]).with_immediate(immediate)
     }
 
+    #[inline]
     pub fn get(&self, field: Field) -> u32 {
         self.modifiers.get(field)
     }
 
+    #[inline]
     pub fn is_set(&self, field: Field) -> bool {
         self.get(field) != 0
     }
 
     /// Whether the bit of `field` that belongs to source `index` is set.
+    #[inline]
     pub fn applies(&self, field: Field, index: usize) -> bool {
         self.get(field) >> index & 1 != 0
     }
@@ -319,6 +323,7 @@ impl Instruction {
 impl Index<Slot> for Instruction {
     type Output = Operand;
 
+    #[inline]
     fn index(&self, slot: Slot) -> &Operand {
         match slot {
             Slot::Result(index) => &self.results[index],

@@ -68,6 +68,7 @@ pub enum Type {
 
 impl Type {
     /// The number of 32-bit registers.
+    #[inline]
     pub fn registers(self) -> u32 {
         match self {
             Self::B16 | Self::F16 | Self::B32 | Self::F32 | Self::B16x2 | Self::F16x2 => 1,
@@ -79,10 +80,12 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::F16x2)
     }
 
+    #[inline]
     pub fn is_16_bit(self) -> bool {
         matches!(self, Self::B16 | Self::F16)
     }
@@ -145,6 +148,7 @@ pub struct Info {
 }
 
 impl Op {
+    #[inline]
     pub fn info(self) -> &'static Info {
         &crate::table::TABLE[self as usize]
     }
@@ -153,15 +157,18 @@ impl Op {
         crate::table::TABLE.iter().map(|info| info.op)
     }
 
+    #[inline]
     pub fn format(self) -> Format {
         self.info().format
     }
 
     /// Whether the operation has any of `flags`.
+    #[inline]
     pub fn has(self, flags: Flags) -> bool {
         self.info().flags.intersects(flags)
     }
 
+    #[inline]
     pub fn unit(self) -> Unit {
         use Format::*;
         match self.format() {

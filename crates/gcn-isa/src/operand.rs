@@ -101,6 +101,7 @@ impl Operand {
     }
 
     /// The bits that a constant reads as. A 16-bit operation uses the low half of them.
+    #[inline]
     pub fn value(self, ty: Type) -> Option<u64> {
         Some(match (self, ty) {
             (Self::Integer(value), _) if ty.registers() == 1 => u64::from(i32::from(value) as u32),

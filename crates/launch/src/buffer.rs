@@ -172,6 +172,18 @@ impl Buffer {
         Ok(())
     }
 
+    /// Hints that the byte at `address` will be read soon, if it is inside.
+    #[inline]
+    pub fn prefetch(&self, address: u64) {
+        if let Some(_host) = self.locate(address, 1) {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every such host has this instruction, and it changes nothing.
+            unsafe {
+                std::arch::x86_64::_mm_prefetch(_host.as_ptr().cast(), std::arch::x86_64::_MM_HINT_T0);
+            }
+        }
+    }
+
     /// A copy of the whole buffer.
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.size as usize];

@@ -4,7 +4,7 @@
 //! The lanes of one subgroup run in step, so they never race with each other. A write that leaves
 //! the byte as it was cannot change any result, and is no race either.
 
-use crate::{Access, FaultKind, Options, Space};
+use crate::{Access, FaultKind, Launch, Options, Space};
 
 /// What a group finds in shared memory that it has not written: not zeros, as on hardware.
 const LEFTOVER: u8 = 0xcd;
@@ -38,6 +38,12 @@ impl SharedMemory {
             defined,
             check_undefined: options.check_undefined,
         }
+    }
+
+    /// As [`Self::new`], without the cost of marks where a group is one subgroup, which cannot race.
+    pub fn for_launch(size: u32, Launch { grid, options, .. }: &Launch, subgroup_size: u32) -> Self {
+        let check_races = options.check_races && grid.local_items() > subgroup_size.into();
+        Self::new(size, &Options { check_races, ..*options })
     }
 
     pub fn size(&self) -> u32 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod};
 use treepie_ir::interp;
-use treepie_launch::{self as device, Buffer, Grid, LaunchError, Loan, Memory};
+use treepie_launch::{self as device, Buffer, Grid, LaunchError, Loan, Memory, Profile};
 
 use crate::{Error, ErrorKind, Kernel, ParameterKind, Program, Result};
 
@@ -91,6 +91,10 @@ impl treepie_emu::Kernel for Interpreted {
         launch: &device::Launch,
     ) -> std::result::Result<device::Counters, LaunchError> {
         self.0.launch(memory, launch)
+    }
+
+    fn profile(&self, _: &Memory, _: &device::Launch) -> std::result::Result<Profile, LaunchError> {
+        Err(LaunchError::Arguments("a profile is of machine code, and the target `ir` has none".into()))
     }
 }
 
@@ -238,7 +242,17 @@ impl<'a> Launch<'a> {
     /// Runs the kernel to its end. After a fault the buffers hold what was written until then.
     pub fn run(self) -> Result<Counters> {
         let program = self.program;
-        self.execute().map_err(|error| error.in_file(&program.name))
+        let counters = self.execute(|kernel, memory, launch| kernel.launch(memory, launch));
+        let device::Counters { executed_instructions, memory_messages, estimated_cycles } =
+            counters.map_err(|error| error.in_file(&program.name))?;
+        Ok(Counters { executed_instructions, memory_messages, estimated_cycles })
+    }
+
+    /// As [`Launch::run`], but slower, and with the cost of each machine instruction.
+    pub fn profile(self) -> Result<Profile> {
+        let program = self.program;
+        let profile = self.execute(|kernel, memory, launch| kernel.profile(memory, launch));
+        profile.map_err(|error| error.in_file(&program.name))
     }
 
     fn with(mut self, argument: Argument<'a>) -> Self {
@@ -246,7 +260,14 @@ impl<'a> Launch<'a> {
         self
     }
 
-    fn execute(self) -> Result<Counters> {
+    fn execute<T>(
+        self,
+        run: impl FnOnce(
+            &dyn treepie_emu::Kernel,
+            &Memory,
+            &device::Launch,
+        ) -> std::result::Result<T, LaunchError>,
+    ) -> Result<T> {
         let kernel = self.program.kernel(&self.kernel)?;
         let loaded =
             self.program.loaded.get_or_init(|| self.program.load()).as_ref().map_err(Error::clone)?;
@@ -268,7 +289,7 @@ impl<'a> Launch<'a> {
             let mut memory = memory.clone();
             let (arguments, results) = place(kernel, self.arguments, &mut memory)?;
             let launch = device::Launch { grid, arguments, options: self.options, progress: self.progress };
-            let outcome = runnable.launch(&memory, &launch);
+            let outcome = run(runnable.as_ref(), &memory, &launch);
             for (buffer, bytes) in results {
                 buffer.copy_changes(bytes).map_err(Error::request)?;
             }
@@ -277,9 +298,7 @@ impl<'a> Launch<'a> {
         if let Some(printed) = self.printed {
             printed.push_str(&memory.take_printed());
         }
-        let device::Counters { executed_instructions, memory_messages, estimated_cycles } =
-            outcome.map_err(Error::request)??;
-        Ok(Counters { executed_instructions, memory_messages, estimated_cycles })
+        outcome.map_err(Error::request)?
     }
 
     fn grid(&self, kernel: &Kernel, limits: device::Limits) -> std::result::Result<Grid, String> {

@@ -65,6 +65,8 @@ pub use options::{Listing, Options, Specialization};
 pub use program::Program;
 pub use source::{Language, Source};
 pub use target::Target;
+#[cfg(feature = "emulator")]
+pub use treepie_launch::{Cost, InstructionProfile, Profile};
 
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}

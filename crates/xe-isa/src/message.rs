@@ -37,22 +37,27 @@ coded! {
 }
 
 impl Operation {
+    #[inline]
     pub const fn is_load(self) -> bool {
         matches!(self, Self::Load | Self::LoadQuad | Self::LoadBlock2d)
     }
 
+    #[inline]
     pub const fn is_store(self) -> bool {
         matches!(self, Self::Store | Self::StoreQuad | Self::StoreBlock2d)
     }
 
+    #[inline]
     pub const fn is_atomic(self) -> bool {
         !self.is_load() && !self.is_store()
     }
 
+    #[inline]
     pub const fn is_quad(self) -> bool {
         matches!(self, Self::LoadQuad | Self::StoreQuad)
     }
 
+    #[inline]
     pub const fn is_block_2d(self) -> bool {
         matches!(self, Self::LoadBlock2d | Self::StoreBlock2d)
     }
@@ -94,10 +99,12 @@ coded! {
 }
 
 impl DataSize {
+    #[inline]
     pub const fn memory_bytes(self) -> u32 {
         1 << (self.code() & 3)
     }
 
+    #[inline]
     pub const fn register_bytes(self) -> u32 {
         match self {
             Self::D8U32 | Self::D16U32 => 4,
@@ -274,6 +281,7 @@ impl Access {
         }
     }
 
+    #[inline]
     pub const fn components(self) -> u32 {
         if self.operation.is_quad() { self.vector.count_ones() } else { self.vector as u32 }
     }
@@ -317,6 +325,7 @@ impl Access {
     }
 
     /// The registers that one component of `lanes` lanes takes, unless transposed.
+    #[inline]
     pub const fn component_len(self, lanes: u8) -> u32 {
         (lanes as u32 * self.data_size.register_bytes()).div_ceil(GRF_BYTES)
     }

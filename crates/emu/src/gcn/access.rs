@@ -13,6 +13,17 @@ pub enum Part {
     High,
 }
 
+impl Part {
+    /// Its first bit, and the bits of the register outside it.
+    pub fn place(self) -> (u32, u32) {
+        match self {
+            Self::Whole => (0, 0),
+            Self::Low => (0, !0xffff),
+            Self::High => (16, 0xffff),
+        }
+    }
+}
+
 /// The new value in memory, from the old one, the two operands and the width in bits.
 pub type Change = fn(u64, u64, u64, u32) -> u64;
 
@@ -108,6 +119,29 @@ fn change(op: Op) -> Option<Change> {
 }
 
 impl Transfer {
+    /// The bytes at each address, if it reaches memory.
+    pub fn bytes(self) -> Option<usize> {
+        match self {
+            Self::Load { bytes, .. }
+            | Self::Store { bytes, .. }
+            | Self::Pair { bytes, .. }
+            | Self::Atomic { bytes, .. } => Some(bytes),
+            Self::Exchange | Self::Nothing => None,
+        }
+    }
+
+    /// What is added to a lane's address: one offset, or two for a pair.
+    #[inline(always)]
+    pub fn offsets(self, immediate: i32) -> impl Iterator<Item = i32> {
+        let (offsets, count) = match self {
+            Self::Pair { stride, .. } => {
+                ([immediate & 0xff, immediate >> 8].map(|offset| offset * stride as i32), 2)
+            }
+            _ => ([immediate; 2], 1),
+        };
+        offsets.into_iter().take(count)
+    }
+
     pub fn of(op: Op) -> Self {
         use Op::*;
         use Part::*;

@@ -5,11 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use treepie_gcn_isa::object::{Hidden, Relocation, Setting};
 use treepie_gcn_isa::{self as isa, Chip, CodeObject, WAVE};
-use treepie_launch::{Buffer, Counters, Launch, LaunchError, Limits, Memory, Signature, printf, run_groups};
+use treepie_launch::{
+    Buffer, Counters, Launch, LaunchError, Limits, Memory, Profile, Signature, printf, run_groups,
+};
 
 use super::dispatch::Dispatch;
 use super::group::Runner;
 use super::step::Step;
+use crate::profile::Ledger;
 use crate::{Kernel, LoadError, Program};
 
 /// The private memory of each work-item beyond the fixed size, for a kernel whose stack depth is unknown.
@@ -29,18 +32,36 @@ pub struct Function {
     steps: OnceLock<Vec<Step>>,
 }
 
+/// A step of a function, by their indices.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub function: usize,
+    pub step: usize,
+}
+
 impl Image {
     pub fn steps(&self, function: usize) -> &[Step] {
         let function = &self.functions[function];
         function.steps.get_or_init(|| Step::decode(self.chip, &function.source.code))
     }
 
-    /// The function and the step at an address.
-    pub fn find(&self, address: u64) -> Option<(usize, usize)> {
-        let function =
-            self.functions.partition_point(|function| function.address <= address).checked_sub(1)?;
+    pub fn step(&self, position: Position) -> &Step {
+        &self.steps(position.function)[position.step]
+    }
+
+    pub fn address(&self, position: Position) -> u64 {
+        self.functions[position.function].address + u64::from(self.step(position).offset)
+    }
+
+    fn function_at(&self, address: u64) -> Option<usize> {
+        self.functions.partition_point(|function| function.address <= address).checked_sub(1)
+    }
+
+    pub fn find(&self, address: u64) -> Option<Position> {
+        let function = self.function_at(address)?;
         let offset = address - self.functions[function].address;
-        Some((function, self.steps(function).binary_search_by_key(&offset, |step| step.offset.into()).ok()?))
+        let step = self.steps(function).binary_search_by_key(&offset, |step| step.offset.into()).ok()?;
+        Some(Position { function, step })
     }
 }
 
@@ -121,13 +142,34 @@ impl Kernel for GcnKernel {
     }
 
     fn launch(&self, memory: &Memory, launch: &Launch) -> Result<Counters, LaunchError> {
+        self.run(memory, launch, None)
+    }
+
+    fn profile(&self, memory: &Memory, launch: &Launch) -> Result<Profile, LaunchError> {
+        let ledger = Ledger::default();
+        self.run(memory, launch, Some(&ledger))?;
+        Ok(ledger.into_profile(|pc| {
+            let function = self.image.function_at(pc).unwrap_or(self.function);
+            let Function { source, address, .. } = &self.image.functions[function];
+            ((function != self.function).then(|| source.name.clone()), (pc - address) as u32)
+        }))
+    }
+}
+
+impl GcnKernel {
+    fn run(
+        &self,
+        memory: &Memory,
+        launch: &Launch,
+        ledger: Option<&Ledger>,
+    ) -> Result<Counters, LaunchError> {
         let shared = launch.check(self.signature(), &self.limits())?;
         let mut memory = memory.clone();
         let prints = self.metadata.hidden.iter().any(|argument| argument.kind == Hidden::PrintfBuffer);
         let printed = prints.then(|| printf::allocate(&mut memory)).transpose()?;
         let dispatch =
             Dispatch::new(self, launch, &shared, printed.as_ref().map_or(0, Buffer::address), memory)?;
-        let outcome = run_groups(launch, || Runner::new(&dispatch));
+        let outcome = run_groups(launch, || Runner::new(&dispatch, ledger));
         if let Some(buffer) = printed {
             dispatch.memory.print(&printf::text(&buffer, &dispatch.memory));
         }

@@ -6,12 +6,14 @@
 //! little past the end does not fault at once: those bytes are undefined, and the fault is owed until they are used.
 
 use treepie_gcn_isa::{Encoding, Field, Flags, Instruction, Op, Operand, Slot, Type, WAVE, register};
-use treepie_launch::{Access, Buffer, FaultKind, Memory, SharedMemory, Space};
+use treepie_launch::{Access, FaultKind, SharedMemory, Space};
 
 use super::access::{Part, Transfer};
 use super::scalar::extract;
 use super::wave::{LEFTOVER, Wave};
 use super::{Row, Stop, lanes};
+use crate::host::Host;
+use crate::port::{Global, Port, Strides};
 
 /// The top halves of flat addresses that mean shared and private memory.
 pub const SHARED_APERTURE: u32 = 0x1_0000;
@@ -25,7 +27,7 @@ const STRIDE_MASK: u32 = 0x3fff;
 
 /// Where one lane's access goes.
 #[derive(Clone, Copy)]
-enum Place {
+pub enum Place {
     Global(u64),
     Shared(u32),
     Private(u32),
@@ -34,15 +36,15 @@ enum Place {
 }
 
 pub struct Memories<'a> {
-    pub global: &'a Memory,
+    pub global: Global<'a>,
     pub shared: &'a mut SharedMemory,
-    /// The lanes of an access mostly share a buffer, so this saves looking for it.
-    pub last: Option<&'a Buffer>,
+    pub strides: &'a mut Strides,
+    pub host: Host,
 }
 
 /// How the lanes' address registers become places.
 #[derive(Clone, Copy)]
-enum Addressing {
+pub enum Addressing {
     Global { base: u64, registers: u32 },
     Flat,
     Shared,
@@ -59,7 +61,7 @@ fn scratch_offset(wave: &Wave, address: u64) -> Result<u32, Stop> {
     Ok((distance / WAVE as u64) as u32)
 }
 
-fn addressing(wave: &Wave, instruction: &Instruction) -> Result<Addressing, Stop> {
+pub fn addressing(wave: &Wave, instruction: &Instruction) -> Result<Addressing, Stop> {
     let base = instruction[Slot::BASE];
     Ok(match (instruction.encoding, base) {
         (Encoding::Flat, _) => Addressing::Flat,
@@ -87,7 +89,13 @@ fn addressing(wave: &Wave, instruction: &Instruction) -> Result<Addressing, Stop
 
 impl Addressing {
     #[inline]
-    fn place(self, wave: &Wave, instruction: &Instruction, lane: usize, offset: i32) -> Result<Place, Stop> {
+    pub fn place(
+        self,
+        wave: &Wave,
+        instruction: &Instruction,
+        lane: usize,
+        offset: i32,
+    ) -> Result<Place, Stop> {
         let address = |registers| wave.lane(instruction[Slot::ADDRESS], registers, lane);
         let narrow = || (address(1) as u32).wrapping_add_signed(offset);
         Ok(match self {
@@ -129,19 +137,34 @@ fn private_range(
     Ok(lane * each + offset..lane * each + offset + size)
 }
 
-fn rows(operand: Operand) -> usize {
+pub fn rows(operand: Operand) -> usize {
     if let Operand::Vector(first) = operand { first.into() } else { 0 }
 }
 
-impl<'a> Memories<'a> {
-    #[inline]
-    fn buffer(&mut self, access: Access, address: u64, size: usize) -> Result<&'a Buffer, FaultKind> {
-        match self.last {
-            Some(buffer) if buffer.contains(address, size as u64) => Ok(buffer),
-            _ => Ok(self.last.insert(self.global.find(access, address, size as u64)?)),
-        }
+/// The address and the size of a scalar access.
+pub fn scalar_span(wave: &Wave, instruction: &Instruction) -> Option<(u64, u64)> {
+    let (Operand::Scalar(base), (_, slot)) = (instruction[Slot::ADDRESS], scalar_data(instruction)) else {
+        return None;
+    };
+    let offset =
+        wave.scalar(instruction[Slot::BASE], Type::B32).wrapping_add_signed(instruction.immediate.into());
+    let (mut start, mut size) = (wave.pair(base), 4 * u64::from(instruction.type_of(slot)?.registers()));
+    if instruction.type_of(Slot::ADDRESS) == Some(Type::B128) {
+        start &= ADDRESS_MASK;
+        size = size.min(u64::from(wave.scalars[usize::from(base) + 2]).saturating_sub(offset));
     }
+    Some((start.wrapping_add(offset), size))
+}
 
+fn scalar_data(instruction: &Instruction) -> (Access, Slot) {
+    if instruction.op.has(Flags::STORES) {
+        (Access::Write, Slot::DATA)
+    } else {
+        (Access::Read, Slot::Result(0))
+    }
+}
+
+impl Memories<'_> {
     #[inline]
     fn read_inside(
         &mut self,
@@ -151,9 +174,7 @@ impl<'a> Memories<'a> {
         undefined: &mut [u8],
     ) -> Result<(), FaultKind> {
         match place {
-            Place::Global(address) => {
-                self.buffer(Access::Read, address, bytes.len())?.read(address, bytes)?
-            }
+            Place::Global(address) => self.global.read(address, bytes)?,
             Place::Shared(address) => {
                 self.shared.read(wave.number, address, bytes)?;
                 for (bits, address) in
@@ -212,11 +233,8 @@ impl<'a> Memories<'a> {
         let ([words, undefined], (lane, _)) = (self.read::<4>(wave, at, size)?, at);
         let merged = |old: u32, word: u32| {
             let word = if signed { extract(word.into(), 0, 8 * size as u32, true) as u32 } else { word };
-            match part {
-                Part::Whole => word,
-                Part::Low => old & !0xffff | word & 0xffff,
-                Part::High => old & 0xffff | word << 16,
-            }
+            let (shift, kept) = part.place();
+            word << shift & !kept | old & kept
         };
         for (index, register) in (to..to + size.div_ceil(4)).enumerate() {
             wave.vectors[register][lane] = merged(wave.vectors[register][lane], words[index]);
@@ -247,7 +265,7 @@ impl<'a> Memories<'a> {
             Place::Global(_) if undefined.iter().any(|&bits| bits != 0) => {
                 return Err(FaultKind::Undefined("a store"));
             }
-            Place::Global(address) => self.buffer(Access::Write, address, size)?.write(address, bytes)?,
+            Place::Global(address) => self.global.write(address, bytes)?,
             Place::Shared(address) => {
                 self.shared.write(wave.number, address, bytes)?;
                 for (_, address) in undefined.iter().zip(address..).filter(|(bits, _)| **bits != 0) {
@@ -273,7 +291,7 @@ impl<'a> Memories<'a> {
         change: &dyn Fn(u64) -> u64,
     ) -> Result<u64, FaultKind> {
         match place {
-            Place::Global(address) => self.global.update(address, size, change),
+            Place::Global(address) => self.global.memory.update(address, size, change),
             Place::Shared(address) => {
                 if std::mem::take(&mut wave.fenced) {
                     self.shared.release(wave.number);
@@ -300,15 +318,15 @@ impl<'a> Memories<'a> {
         let addressing = addressing(wave, instruction)?;
         let (result, data, offset) =
             (rows(instruction.results[0]), rows(instruction[Slot::DATA]), instruction.immediate);
-        for lane in lanes(wave.exec()) {
+        for lane in lanes(self.move_rows(wave, instruction, transfer, addressing)) {
             let at = |offset| addressing.place(wave, instruction, lane, offset).map(|place| (lane, place));
             match transfer {
                 Transfer::Load { bytes, signed, part } => {
                     self.load(wave, at(offset)?, result, (bytes, signed, part))
                 }
                 Transfer::Store { bytes, part } => self.store(wave, at(offset)?, data, (bytes, part)),
-                Transfer::Pair { bytes, stride } => {
-                    let places = [at((offset & 0xff) * stride as i32)?, at((offset >> 8) * stride as i32)?];
+                Transfer::Pair { bytes, .. } => {
+                    let places: Vec<_> = transfer.offsets(offset).map(at).collect::<Result<_, _>>()?;
                     places.into_iter().enumerate().try_for_each(|(half, place)| {
                         match instruction.op.has(Flags::STORES) {
                             true => self.store(
@@ -350,27 +368,17 @@ impl<'a> Memories<'a> {
     }
 
     pub fn scalar_access(&mut self, wave: &mut Wave, instruction: &Instruction) -> Result<(), Stop> {
-        let Operand::Scalar(base) = instruction[Slot::ADDRESS] else {
+        if !matches!(instruction[Slot::ADDRESS], Operand::Scalar(_)) {
             wave.set_scalar(instruction.results[0], Type::B64, wave.cycles);
             return Ok(());
-        };
-        let (access, slot) = if instruction.op.has(Flags::STORES) {
-            (Access::Write, Slot::DATA)
-        } else {
-            (Access::Read, Slot::Result(0))
-        };
-        let (Operand::Scalar(first), Some(ty)) = (instruction[slot], instruction.type_of(slot)) else {
+        }
+        let (access, slot) = scalar_data(instruction);
+        let (Operand::Scalar(first), Some(ty), Some((address, size))) =
+            (instruction[slot], instruction.type_of(slot), scalar_span(wave, instruction))
+        else {
             return Ok(());
         };
-        let offset =
-            wave.scalar(instruction[Slot::BASE], Type::B32).wrapping_add_signed(instruction.immediate.into());
-        let (mut start, mut size) = (wave.pair(base), 4 * u64::from(ty.registers()));
-        if instruction.type_of(Slot::ADDRESS) == Some(Type::B128) {
-            start &= ADDRESS_MASK;
-            size = size.min(u64::from(wave.scalars[usize::from(base) + 2]).saturating_sub(offset));
-        }
-        let (address, registers) =
-            (start.wrapping_add(offset), usize::from(first)..usize::from(first) + ty.registers() as usize);
+        let registers = usize::from(first)..usize::from(first) + ty.registers() as usize;
         FaultKind::check_alignment(Space::Global, access, address, 4)?;
         if access == Access::Write {
             let bytes: Vec<u8> = wave.scalars[registers].iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -394,7 +402,7 @@ fn exchange(wave: &mut Wave, instruction: &Instruction) -> Result<(), Stop> {
     let named = |lane| (wave.lane(instruction.sources[0], 1, lane) as usize + pattern) / 4 % WAVE;
     let value =
         |operand, lane: usize| if exec >> lane & 1 == 1 { wave.lane(operand, 1, lane) as u32 } else { 0 };
-    let mut row: Row = [0; WAVE];
+    let mut row = Row::ZERO;
     for lane in lanes(exec) {
         match instruction.op {
             Op::ds_bpermute_b32 => row[lane] = value(instruction.sources[1], named(lane)),

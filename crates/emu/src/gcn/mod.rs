@@ -3,8 +3,12 @@
 mod access;
 mod dispatch;
 mod group;
+mod hazards;
+mod latency;
 mod load;
 mod memory;
+mod profile;
+mod rows;
 mod scalar;
 mod step;
 #[cfg(test)]
@@ -15,11 +19,35 @@ mod wave;
 
 pub use load::load;
 
+use std::ops::{Deref, DerefMut};
+
 use treepie_gcn_isa::WAVE;
 use treepie_launch::FaultKind;
 
-/// One vector register.
-type Row = [u32; WAVE];
+/// One vector register. It is aligned, so that no vector of the host straddles two cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Row([u32; WAVE]);
+
+impl Row {
+    const ZERO: Self = Self([0; WAVE]);
+}
+
+impl Deref for Row {
+    type Target = [u32; WAVE];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Row {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
 
 /// A fault, and the lane that it is about if it is about one.
 pub struct Stop {
@@ -49,6 +77,7 @@ impl Stop {
 }
 
 /// The lanes of a mask, lowest first.
+#[inline(always)]
 fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;

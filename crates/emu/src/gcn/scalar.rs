@@ -10,10 +10,11 @@ use super::wave::{Mode, Wave};
 /// What the wave does next.
 pub enum Flow {
     Next,
-    Wait(Wait),
     /// Goes to the instruction's own target.
     Branch,
     Jump(u64),
+    /// A load has run past the end of a buffer.
+    Overhang,
     Barrier,
     End,
 }
@@ -64,8 +65,8 @@ pub fn run(wave: &mut Wave, instruction: &Instruction, after: u64) -> Result<Flo
     }
     let (x, y, carry) = (a as i32, b as i32, u64::from(wave.scc));
     let width = 32 * info.sources.first().map_or(1, |ty| ty.registers());
-    let (shift, result_width) = (b as u32 % width, 32 * result_type.registers());
-    let (field_width, bit) = (b as u32 >> 16 & 0x7f, 1 << (a % u64::from(result_width)));
+    let (shift, result_width) = (b as u32 & (width - 1), 32 * result_type.registers());
+    let (field_width, bit) = (b as u32 >> 16 & 0x7f, 1 << (a & u64::from(result_width - 1)));
     let with_carry = |sum: u64| (sum, Some(sum >> 32 != 0));
     let with_overflow = |(value, overflow): (i32, bool)| (value as u64, Some(overflow));
     let choose = |first: bool| (if first { a } else { b }, Some(first));
@@ -245,7 +246,10 @@ fn control(wave: &mut Wave, instruction: &Instruction) -> Result<Flow, Stop> {
     use Op::*;
     let branch_if = |taken: bool| if taken { Flow::Branch } else { Flow::Next };
     Ok(match instruction.op {
-        s_waitcnt => Flow::Wait(Wait::from_immediate(instruction.immediate)),
+        s_waitcnt => {
+            wave.fenced |= Wait::from_immediate(instruction.immediate).lgkm == 0;
+            Flow::Next
+        }
         s_branch => Flow::Branch,
         s_cbranch_scc0 => branch_if(!wave.scc),
         s_cbranch_scc1 => branch_if(wave.scc),

@@ -1,17 +1,19 @@
-//! An instruction with all that can be worked out before it runs.
+//! An instruction with all that can be worked out before it runs, and straight runs of them.
 
-use treepie_gcn_isa::check::{Exposure, Traffic, problem};
-use treepie_gcn_isa::{Chip, Encoding, Format, Instruction, Op, Operand, Type, Unit};
+use std::sync::OnceLock;
+
+use treepie_gcn_isa::check::problem;
+use treepie_gcn_isa::{Chip, Instruction, Op, Operand, Type, Unit};
 
 use super::access::Transfer;
+use super::hazards::Demand;
+use super::vector::Operation;
+use crate::transitions::LONGEST_BLOCK;
 
 #[derive(Clone, Copy)]
 pub enum Action {
     Scalar,
-    /// `plain` says that no modifier applies.
-    Vector {
-        plain: bool,
-    },
+    Vector(Operation),
     ScalarMemory,
     Memory(Transfer),
     Unknown,
@@ -25,30 +27,31 @@ pub struct Step {
     pub size: u32,
     /// The step that a branch goes to.
     pub target: Option<u32>,
-    /// How many vector registers the wave must have for it.
-    pub vectors_needed: u32,
-    pub traffic: Traffic,
-    pub exposure: Exposure,
-    /// How long the wave is busy issuing it.
-    pub cycles: u32,
+    /// The block that starts here, once a wave has entered it.
+    block: OnceLock<Box<Block>>,
 }
 
-/// A wave passes through a SIMD unit of 16 lanes in four cycles; the slow operations take four or
-/// sixteen times as long.
-fn cycles(op: Op) -> u32 {
-    use Op::*;
-    const PASS: u32 = 4;
-    let info = op.info();
-    match op {
-        _ if op.unit() != Unit::Vector => PASS,
-        _ if info.sources.contains(&Type::F64) && info.format != Format::Vopc => 16 * PASS,
-        v_mul_lo_u32 | v_mul_hi_u32 | v_mul_hi_i32 | v_mad_u64_u32 | v_mad_i64_i32 | v_exp_f32
-        | v_log_f32 | v_rcp_f32 | v_rcp_iflag_f32 | v_rsq_f32 | v_sqrt_f32 | v_sin_f32 | v_cos_f32
-        | v_exp_f16 | v_log_f16 | v_rcp_f16 | v_rsq_f16 | v_sqrt_f16 | v_sin_f16 | v_cos_f16 => 4 * PASS,
-        _ => PASS,
+/// Steps that always run together: only the last can lead elsewhere, or hold the wave.
+pub struct Block {
+    pub demands: Vec<Demand>,
+    pub messages: u32,
+}
+
+impl Block {
+    /// The block at the start of `steps`.
+    #[inline]
+    pub fn starting(steps: &[Step]) -> Option<&Self> {
+        Some(steps.first()?.block.get_or_init(|| {
+            let steps = &steps[..steps.len().min(LONGEST_BLOCK)];
+            let steps = steps.split_inclusive(Step::ends_block).next().unwrap_or(steps);
+            let is_message = |step: &&Step| matches!(step.action, Action::ScalarMemory | Action::Memory(_));
+            let messages = steps.iter().filter(is_message).count() as u32;
+            Box::new(Self { demands: steps.iter().map(Demand::of).collect(), messages })
+        }))
     }
 }
 
+/// How many vector registers a wave must have for an instruction.
 pub fn vectors_needed(instruction: &Instruction) -> u32 {
     let end = |(_, operand, ty): (_, Operand, Type)| {
         if let Operand::Vector(first) = operand { u32::from(first) + ty.registers() } else { 0 }
@@ -63,10 +66,7 @@ fn action(chip: &Chip, instruction: &Instruction) -> Action {
     match instruction.op.unit() {
         Unit::Scalar => Action::Scalar,
         Unit::ScalarMemory => Action::ScalarMemory,
-        Unit::Vector => Action::Vector {
-            plain: instruction.modifiers.are_plain()
-                && matches!(instruction.encoding, Encoding::Native | Encoding::Long),
-        },
+        Unit::Vector => Action::Vector(Operation::of(instruction)),
         Unit::VectorMemory | Unit::Shared => Action::Memory(Transfer::of(instruction.op)),
     }
 }
@@ -84,10 +84,7 @@ impl Step {
                 offset: offset as u32,
                 size: size as u32,
                 target: None,
-                vectors_needed: vectors_needed(&instruction),
-                traffic: Traffic::of(&instruction),
-                exposure: Exposure::of(&instruction),
-                cycles: cycles(instruction.op),
+                block: OnceLock::new(),
             });
             offset += size;
         }
@@ -98,5 +95,15 @@ impl Step {
             steps[index].target = found.map(|target| target as u32);
         }
         steps
+    }
+
+    fn ends_block(&self) -> bool {
+        use Op::*;
+        matches!(self.action, Action::Unknown | Action::Illegal(_))
+            || self.instruction.target(self.offset as usize).is_some()
+            || matches!(
+                self.instruction.op,
+                s_setpc_b64 | s_swappc_b64 | s_call_b64 | s_barrier | s_endpgm | s_trap | s_sethalt
+            )
     }
 }

@@ -33,7 +33,7 @@ impl Wave {
         if !self.undefined.is_followed() {
             let word = everywhere(undefined) as u32;
             let (scalars, vectors) =
-                (vec![word; register::COUNT.into()], vec![[word; WAVE]; self.vectors.len()]);
+                (vec![word; register::COUNT.into()], vec![Row([word; WAVE]); self.vectors.len()]);
             self.undefined =
                 Undefined { scalars, vectors, scc: undefined, scratch: vec![word as u8; self.scratch.len()] };
         }

@@ -1,19 +1,20 @@
 //! The state of one wave.
 
-use std::collections::VecDeque;
-
 use treepie_float::{Format, Rounding};
-use treepie_gcn_isa::check::Scoreboard;
 use treepie_gcn_isa::object::{Descriptor, Setting};
 use treepie_gcn_isa::{Operand, Status, Type, WAVE, register};
 
+use super::load::Position;
 use super::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use super::undefined::Undefined;
 use super::{Row, Stop};
+use crate::transitions::StateId;
 
 /// What a wave finds in registers and scratch memory that it has not written: not zeros, as on hardware.
 pub const LEFTOVER: u8 = 0xcd;
 const LEFTOVER_WORD: u32 = u32::from_le_bytes([LEFTOVER; 4]);
+/// A place after the scalar registers, which nothing writes.
+pub const ALWAYS_ZERO: u8 = u8::MAX;
 
 /// The mode register.
 #[derive(Clone, Copy, Default)]
@@ -67,8 +68,9 @@ pub struct Wave {
     pub number: u32,
     /// The lanes that have a work-item.
     pub present: u64,
-    pub function: usize,
-    pub step: usize,
+    pub position: Position,
+    /// The step up to which its waits have been checked and its cycles counted.
+    pub block_end: usize,
     pub scalars: Vec<u32>,
     pub vectors: Vec<Row>,
     pub scc: bool,
@@ -77,42 +79,39 @@ pub struct Wave {
     pub scratch: Vec<u8>,
     /// The address under which the hardware would keep it.
     pub scratch_address: u64,
-    pub scoreboard: Scoreboard,
-    /// The steps that a wait-state rule may still be about: function, step, its rules, and when it ended.
-    pub recent: VecDeque<(usize, usize, u16, u64)>,
-    pub wait_states: u64,
+    pub in_flight: StateId,
     /// The last wait left no shared-memory access under way, and none has followed.
     pub fenced: bool,
     pub undefined: Undefined,
     /// The fault of a load that has just run past the end of a buffer.
     pub overhang: Option<Stop>,
     pub cycles: u64,
-    /// The cycles at which what `vmcnt` and `lgkmcnt` count will be done, the latest first.
-    pub arrivals: [VecDeque<u64>; 2],
 }
 
 impl Wave {
     pub fn new(vector_registers: u32, private_bytes: u32) -> Self {
         Self {
-            scalars: vec![0; register::COUNT.into()],
-            vectors: vec![[0; WAVE]; vector_registers as usize],
+            scalars: vec![0; usize::from(ALWAYS_ZERO) + 1],
+            vectors: vec![Row::ZERO; vector_registers as usize],
             scratch: vec![LEFTOVER; private_bytes as usize * WAVE],
-
             ..Self::default()
         }
     }
 
     pub fn restart(&mut self, number: u32, present: u64, function: usize, descriptor: &Descriptor) {
-        (self.number, self.present, self.function, self.step) = (number, present, function, 0);
+        (self.number, self.present, self.in_flight) = (number, present, StateId::default());
+        self.go_to(Position { function, step: 0 });
         (self.scc, self.fenced, self.cycles) = (false, false, 0);
         self.mode = Mode(Mode::SETTINGS.iter().map(|&(setting, bit)| descriptor.get(setting) << bit).sum());
-        self.scalars.fill(LEFTOVER_WORD);
-        self.vectors.fill([LEFTOVER_WORD; WAVE]);
-        self.scoreboard = Scoreboard::default();
-        self.recent.clear();
-        self.arrivals.iter_mut().for_each(VecDeque::clear);
+        self.scalars[..register::COUNT.into()].fill(LEFTOVER_WORD);
+        self.vectors.fill(Row([LEFTOVER_WORD; WAVE]));
         self.undefined = Undefined::default();
         self.set_pair(register::EXEC, present);
+    }
+
+    #[inline]
+    pub fn go_to(&mut self, position: Position) {
+        (self.position, self.block_end) = (position, position.step);
     }
 
     #[inline]
@@ -139,11 +138,19 @@ impl Wave {
     }
 
     /// The value of an operand that is the same in all lanes. Zero if it is absent.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&self, operand: Operand, ty: Type) -> u64 {
         match operand {
             Operand::Scalar(number) if ty.registers() == 1 => self.scalars[usize::from(number)].into(),
             Operand::Scalar(first) => self.pair(first),
+            Operand::None => 0,
+            _ => self.constant_or_status(operand, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn constant_or_status(&self, operand: Operand, ty: Type) -> u64 {
+        match operand {
             Operand::Status(status) => {
                 let aperture = |top: u32, bottom: u32| u64::from(top) << 32 | u64::from(bottom);
                 let value = match status {

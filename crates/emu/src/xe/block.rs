@@ -9,16 +9,14 @@ use treepie_xe_isa::{Branch, Detail, Dpas, Inst, Opcode, Place, Reg, Resources, 
 
 use super::message::{Transfer, gather_list};
 use super::registers::{FloatMode, whole_registers};
-use super::scoreboard::{Schedule, StateId, Transitions};
+use super::scoreboard::{Schedule, Transitions};
 use super::thread::Thread;
-use super::vector::{self, Host, Setting, Step};
+use super::vector::{self, Setting, Step};
 use super::{Outcome, Stop, illegal, unmodelled};
-
-/// Blocks may overlap, so their length is bounded to keep the total near the size of the code.
-const LONGEST_BLOCK: u32 = 512;
+use crate::host::Host;
+use crate::transitions::{LONGEST_BLOCK, StateId};
 
 /// All that one host thread has worked out about a kernel.
-#[derive(Default)]
 pub struct Translation {
     blocks: Vec<(Key, Block)>,
     indices: FxHashMap<Key, usize>,
@@ -88,6 +86,11 @@ pub enum Action {
 }
 
 impl Translation {
+    pub fn new(for_profile: bool) -> Self {
+        let (indices, transitions) = (FxHashMap::default(), Transitions::new(for_profile));
+        Self { blocks: Vec::new(), indices, successors: Vec::new(), latest: 0, transitions }
+    }
+
     /// The block that `thread` runs next.
     #[inline]
     pub fn block(
@@ -118,8 +121,7 @@ impl Translation {
 
     /// Forgets the scoreboard's states if there are too many, all but those in `live`.
     pub fn limit_memory<'a>(&mut self, live: impl Iterator<Item = &'a mut StateId>) {
-        if self.transitions.is_full() {
-            self.transitions.keep_only(live);
+        if self.transitions.limit_memory(live) {
             self.blocks.iter_mut().for_each(|(_, block)| block.schedule.forget());
         }
     }
@@ -148,7 +150,7 @@ impl Block {
         loop {
             let pc = block.end;
             match decode_at(code, pc).and_then(|inst| block.append(&inst, key, resources)) {
-                Ok(true) if block.instructions < LONGEST_BLOCK && block.end < until => continue,
+                Ok(true) if (block.instructions as usize) < LONGEST_BLOCK && block.end < until => continue,
                 Ok(_) => block.add_part(pc, Action::None),
                 Err(stop) => block.add_part(pc, Action::Fail(stop)),
             }

@@ -50,14 +50,19 @@ impl Flow {
 }
 
 /// Executes the branch at `pc`. The thread's own `pc` is already past it.
-pub fn branch(thread: &mut Thread, inst: &Inst, branch: Branch, pc: u32) -> Outcome {
+/// Returns whether it has split the active lanes.
+pub fn branch(thread: &mut Thread, inst: &Inst, branch: Branch, pc: u32) -> Outcome<bool> {
     let next = thread.pc;
     let (jip, uip) = (target(thread, inst, branch, pc)?, pc.wrapping_add_signed(branch.uip));
     if inst.opcode == Opcode::Jmpi {
-        let taken = thread.enabled_for(&inst.with_no_mask(), "a branch")? & 1 != 0;
+        let taken = match thread.undefined {
+            Some(_) => thread.enabled_for(&inst.with_no_mask(), "a branch")?,
+            None => thread.registers.predicated(inst),
+        } & 1
+            != 0;
         thread.pc = if taken { jip } else { next };
         thread.jumped = taken;
-        return Ok(());
+        return Ok(false);
     }
     let active = thread.registers.active() | thread.flow.wake(pc);
     thread.registers.set_active(active);
@@ -112,7 +117,7 @@ pub fn branch(thread: &mut Thread, inst: &Inst, branch: Branch, pc: u32) -> Outc
     };
     (thread.pc, thread.jumped) = (to, to != next || lanes == 0);
     thread.registers.set_active(lanes | thread.flow.wake(to));
-    Ok(())
+    Ok(taken != 0 && taken != covered)
 }
 
 /// The JIP as an offset in the program's code, be it in the instruction or in a register.

@@ -12,6 +12,8 @@ use super::registers::TIMESTAMP;
 use super::scoreboard::Transitions;
 use super::thread::Thread;
 use super::{Outcome, Stop, alu, blame, flow, illegal, vector};
+use crate::port::Strides;
+use crate::profile::{Ledger, Tally};
 
 /// The instructions after which a thread gives way, in case it spins on what another must write.
 const TURN: u64 = 1 << 16;
@@ -31,6 +33,7 @@ struct Context<'a> {
     dispatch: &'a Dispatch<'a>,
     memory: Memory,
     shared: SharedMemory,
+    strides: Strides,
     payload: Payload,
     private_base: Option<u64>,
     group: Group,
@@ -38,6 +41,7 @@ struct Context<'a> {
     /// The fault of the first load that ran past the end of a buffer, in case what it read is used.
     owed: Option<Box<Fault>>,
     counters: Counters,
+    tally: Option<Tally<'a>>,
 }
 
 #[derive(Default)]
@@ -63,20 +67,22 @@ enum Pause {
 type Failure = (u32, Box<Stop>);
 
 impl<'a> Runner<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, memory: Memory) -> Self {
-        let options = &dispatch.launch.options;
+    pub fn new(dispatch: &'a Dispatch<'a>, memory: Memory, ledger: Option<&'a Ledger>) -> Self {
         let context = Context {
             dispatch,
             memory,
-            shared: SharedMemory::new(dispatch.shared_bytes, options),
+            shared: SharedMemory::for_launch(dispatch.shared_bytes, dispatch.launch, dispatch.lanes()),
+            strides: Strides::default(),
             payload: Payload::default(),
             private_base: None,
             group: Group::default(),
             barrier: Barrier::default(),
             owed: None,
             counters: Counters::default(),
+            tally: ledger.map(Tally::new),
         };
-        let translation = dispatch.kernel.take_translation().unwrap_or_default();
+        let spare = if ledger.is_none() { dispatch.kernel.take_translation() } else { None };
+        let translation = spare.unwrap_or_else(|| Translation::new(ledger.is_some()));
         Self { translation, idle: Vec::new(), live: VecDeque::new(), context }
     }
 
@@ -91,7 +97,10 @@ impl<'a> Runner<'a> {
 
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
-        self.context.dispatch.kernel.keep_translation(mem::take(&mut self.translation));
+        if self.context.tally.is_none() {
+            let translation = mem::replace(&mut self.translation, Translation::new(false));
+            self.context.dispatch.kernel.keep_translation(translation);
+        }
     }
 }
 
@@ -157,7 +166,11 @@ impl Context<'_> {
                 return Err((pc, FaultKind::StepLimit(options.step_limit).into()));
             }
             self.counters.memory_messages += u64::from(block.messages);
-            self.counters.estimated_cycles += u64::from(transitions.follow(&mut block.schedule, thread)?);
+            let transition = block.schedule.follow(transitions, thread)?;
+            self.counters.estimated_cycles += u64::from(transition.cycles);
+            if let Some(tally) = &mut self.tally {
+                tally.charge(transitions.charges(transition), thread.dispatched, thread.registers.active());
+            }
             (thread.pc, thread.jumped) = (block.end, false);
             if self.execute(block, thread, transitions)? {
                 return Ok(Pause::Ended);
@@ -184,18 +197,27 @@ impl Context<'_> {
                     Ok(())
                 }
                 Action::Multiply(inst, shape) => alu::multiply_matrices(thread, inst, *shape),
-                Action::Transfer(transfer) => transfer.execute(thread, self.memories()),
+                Action::Transfer(transfer) => {
+                    if let Some(tally) = &mut self.tally {
+                        transfer.note(tally.at(part.pc.into()), thread);
+                    }
+                    transfer.execute(thread, part.pc, self.memories())
+                }
                 Action::Fence { result, shared } => {
                     thread.set_defined(result.clone(), true);
                     thread.fenced |= shared;
                     Ok(())
                 }
                 Action::Signal { payload } => {
-                    self.signal(thread, *payload, transitions.has_unfenced_stores(thread.scoreboard))
+                    self.signal(thread, *payload, transitions.state(thread.scoreboard).has_unfenced_stores())
                 }
                 Action::Wait if mem::take(&mut thread.owes_wait) => Ok(()),
                 Action::Wait => illegal("a wait for a barrier that the thread has not signalled"),
-                Action::Branch(inst, branch) => flow::branch(thread, inst, *branch, part.pc),
+                Action::Branch(inst, branch) => flow::branch(thread, inst, *branch, part.pc).map(|splits| {
+                    if let Some(tally) = &mut self.tally {
+                        tally.at(part.pc.into()).divergent += u64::from(splits);
+                    }
+                }),
                 Action::End => return end(thread).map(|()| true).map_err(|stop| (part.pc, stop)),
                 Action::Fail(stop) => Err(stop.clone()),
             };
@@ -211,7 +233,12 @@ impl Context<'_> {
     }
 
     fn memories(&mut self) -> Memories<'_> {
-        Memories { global: &self.memory, shared: &mut self.shared, indirect: &self.payload.indirect }
+        Memories {
+            global: &self.memory,
+            shared: &mut self.shared,
+            indirect: &self.payload.indirect,
+            strides: &mut self.strides,
+        }
     }
 
     fn signal(&mut self, thread: &mut Thread, payload: usize, unfenced: bool) -> Outcome {

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use treepie_launch::{Buffer, Counters, Launch, LaunchError, Limits, Memory, Signature, printf, run_groups};
+use treepie_launch::{
+    Buffer, Counters, Launch, LaunchError, Limits, Memory, Profile, Signature, printf, run_groups,
+};
 use treepie_xe_isa::zebin::{self, DataKind, PayloadKind, Relocation, RelocationKind, Section};
 use treepie_xe_isa::{Device, Resources, Zebin};
 
 use super::block::Translation;
 use super::dispatch::Dispatch;
 use super::group::Runner;
+use crate::profile::Ledger;
 use crate::{Kernel, LoadError, Program};
 
 /// The address of the program's first instruction, as `calla` and function pointers see it.
@@ -200,13 +203,33 @@ impl Kernel for XeKernel {
     }
 
     fn launch(&self, memory: &Memory, launch: &Launch) -> Result<Counters, LaunchError> {
+        self.run(memory, launch, None)
+    }
+
+    fn profile(&self, memory: &Memory, launch: &Launch) -> Result<Profile, LaunchError> {
+        let ledger = Ledger::default();
+        self.run(memory, launch, Some(&ledger))?;
+        Ok(ledger.into_profile(|pc| {
+            let (holder, offset) = self.image.place(pc as u32);
+            (Some(&holder.signature.name).filter(|name| **name != self.signature().name).cloned(), offset)
+        }))
+    }
+}
+
+impl XeKernel {
+    fn run(
+        &self,
+        memory: &Memory,
+        launch: &Launch,
+        ledger: Option<&Ledger>,
+    ) -> Result<Counters, LaunchError> {
         let shared = launch.check(self.signature(), &self.limits())?;
         let mut memory = memory.clone();
         let prints =
             self.metadata().payload.iter().any(|argument| argument.kind == PayloadKind::PrintfBuffer);
         let printed = prints.then(|| printf::allocate(&mut memory)).transpose()?;
         let dispatch = Dispatch::new(self, launch, &shared, printed.as_ref().map_or(0, Buffer::address))?;
-        let outcome = run_groups(launch, || Runner::new(&dispatch, memory.clone()));
+        let outcome = run_groups(launch, || Runner::new(&dispatch, memory.clone(), ledger));
         if let Some(buffer) = printed {
             memory.print(&printf::text(&buffer, &memory));
         }

@@ -8,8 +8,8 @@ use treepie_xe_isa::{Inst, Resources};
 use super::flow::Flow;
 use super::message::Scratch;
 use super::registers::Registers;
-use super::scoreboard::StateId;
 use super::{LANES, Outcome, Stop, blame};
+use crate::transitions::StateId;
 
 /// What a thread finds in registers and scratch memory that it has not written: not zeros, as on hardware.
 pub const LEFTOVER: u8 = 0xcd;
@@ -53,7 +53,7 @@ impl Thread {
             dispatched: 0,
             pc: 0,
             flow: Flow::default(),
-            scoreboard: StateId::IDLE,
+            scoreboard: StateId::default(),
             scratch: Scratch::new(scratch_size),
             jumped: false,
             owed: None,
@@ -76,7 +76,7 @@ impl Thread {
         self.scratch.clear(check_undefined);
         self.jumped = false;
         (self.number, self.dispatched, self.pc) = (number, dispatched, pc);
-        (self.scoreboard, self.signals, self.owes_wait, self.fenced) = (StateId::IDLE, 0, false, false);
+        (self.scoreboard, self.signals, self.owes_wait, self.fenced) = (StateId::default(), 0, false, false);
     }
 
     /// Starts to follow undefined values, unless it does already. All that exist so far count as defined.

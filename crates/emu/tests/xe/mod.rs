@@ -7,13 +7,14 @@
 //! - `grid: GLOBAL... / LOCAL...`, by default one group of 16;
 //! - `waits: by hand` otherwise every instruction waits for all before it;
 //! - `undefined: checked` or `unchecked`; otherwise the case must hold both ways;
-//! - `cycles: N` the estimate, less that of the frame alone.
+//! - `cycles: N` the estimate, less that of the frame alone;
+//! - `FIELD: N` for a field of a profile's `Cost`: its sum over all instructions, less the frame's.
 
 use std::fs;
 use std::path::Path;
 
-use treepie_emu::Program;
-use treepie_launch::{Argument, Counters, Grid, Launch, Memory, Options};
+use treepie_emu::{Kernel, Program};
+use treepie_launch::{Argument, Cost, Counters, Grid, Launch, LaunchError, Memory, Options};
 use treepie_xe_isa::{Inst, Opcode, Zebin, assemble};
 
 const FRAME: &str = include_str!("frame.asm");
@@ -57,6 +58,27 @@ impl Case {
     }
 
     fn run(&self, zebin: &Zebin, options: Options) -> Result<(Vec<u32>, Counters), String> {
+        self.run_by(zebin, options, |kernel, memory, launch| kernel.launch(memory, launch))
+    }
+
+    /// The sum of a profile, which must tell the same story as a plain launch.
+    fn cost(&self, options: Options) -> Result<Cost, String> {
+        let (values, counters) = self.run(&self.zebin(), options)?;
+        let (profiled, profile) =
+            self.run_by(&self.zebin(), options, |kernel, memory, launch| kernel.profile(memory, launch))?;
+        let mut total = Cost::default();
+        profile.instructions.iter().for_each(|row| total += row.cost);
+        let same = (profiled, total.executions, total.cycles)
+            == (values, counters.executed_instructions, counters.estimated_cycles);
+        if same { Ok(total) } else { Err(format!("the profile has {total:?}, and the launch {counters:?}")) }
+    }
+
+    fn run_by<T>(
+        &self,
+        zebin: &Zebin,
+        options: Options,
+        run: impl Fn(&dyn Kernel, &Memory, &Launch) -> Result<T, LaunchError>,
+    ) -> Result<(Vec<u32>, T), String> {
         let (global, local) = self.setting("grid").unwrap_or("16 / 16").split_once('/').unwrap();
         let sizes =
             |text: &str| text.split_whitespace().map(|size| size.parse().unwrap()).collect::<Vec<u32>>();
@@ -67,7 +89,8 @@ impl Case {
         data.write(DATA.start, &(0..256u32).flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
         let program = Program::load(&zebin.write(), &mut memory).map_err(|error| error.to_string())?;
         let arguments = vec![Argument::Buffer(out.address()), Argument::Buffer(DATA.start)];
-        let outcome = program.kernels[0].launch(&memory, &Launch { options, ..Launch::new(grid, arguments) });
+        let outcome =
+            run(program.kernels[0].as_ref(), &memory, &Launch { options, ..Launch::new(grid, arguments) });
         let values = out.to_vec().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
         outcome.map(|counters| (values, counters)).map_err(|error| error.to_string())
     }
@@ -81,17 +104,26 @@ impl Case {
                 other => Err(other.map_or_else(|message| message, |_| "no fault".into())),
             };
         }
-        let (values, counters) = outcome?;
+        let (values, _) = outcome?;
         let wanted: Vec<_> =
             self.setting("out").expect("a case has an outcome").split_whitespace().map(value).collect();
         if !values.starts_with(&wanted) {
             return Err(format!("{:x?} instead of {wanted:x?}", &values[..wanted.len()]));
         }
-        let Some(cycles) = self.setting("cycles") else { return Ok(()) };
-        let frame = Case(String::new());
-        let spent = counters.estimated_cycles - frame.run(&frame.zebin(), options)?.1.estimated_cycles;
-        if spent.to_string() == cycles { Ok(()) } else { Err(format!("{spent} cycles")) }
+        let (cost, frame) = (self.cost(options)?, Case(String::new()).cost(options)?);
+        for ((name, spent), (_, besides)) in fields(cost).into_iter().zip(fields(frame)) {
+            if self.setting(&name).is_some_and(|wanted| wanted != (spent - besides).to_string()) {
+                return Err(format!("{name}: {}", spent - besides));
+            }
+        }
+        Ok(())
     }
+}
+
+fn fields(cost: Cost) -> Vec<(String, u64)> {
+    let text = format!("{cost:?}");
+    let pairs = text.split(['{', ',', '}']).filter_map(|field| field.trim().split_once(": "));
+    pairs.map(|(name, value)| (name.into(), value.parse().unwrap())).collect()
 }
 
 fn value(text: &str) -> u32 {

@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr, BitOrAssign};
 use crate::{Encoding, Flags, Instruction, Op, Operand, Slot, Type, Unit, register};
 
 /// A set of scalar and vector registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegisterSet([u64; 6]);
 
 impl RegisterSet {

@@ -53,7 +53,7 @@ impl Traffic {
 }
 
 /// The results of operations that finish in order, the latest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Queue(VecDeque<RegisterSet>);
 
 impl Queue {
@@ -73,7 +73,7 @@ impl Queue {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scoreboard {
     vector_memory: Queue,
     shared: Queue,

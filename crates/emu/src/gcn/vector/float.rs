@@ -11,6 +11,7 @@ use treepie_gcn_isa::object::Setting;
 
 use super::division;
 use super::lanes::{Float, Half, Lanes, Value};
+use crate::rounding::{flush_half, narrow_to_half, sum_to_odd, widen_half};
 
 const F16: Number = Number::Float(Format::F16);
 const F32: Number = Number::Float(Format::F32);
@@ -21,14 +22,17 @@ fn quiet_bit(format: Format) -> u64 {
 }
 
 /// The greater or the lesser. A NaN loses, but under IEEE 754's rules a signalling one wins and goes quiet.
+#[inline(always)]
 pub fn extreme(format: Format, a: u64, b: u64, greater: bool, ieee: bool) -> u64 {
-    let signals = |bits: &u64| ieee && format.is_nan(*bits) && bits & quiet_bit(format) == 0;
-    match [a, b].into_iter().find(signals) {
-        Some(nan) => nan | quiet_bit(format),
-        None if format.is_nan(a) => b,
-        None if format.is_nan(b) || format.to_f64(a).total_cmp(&format.to_f64(b)).is_gt() == greater => a,
-        None => b,
-    }
+    let is_nan = |bits: u64| (bits & format.magnitude_mask()) as i64 > format.exponent_mask() as i64;
+    let signals = |bits: u64| ieee & is_nan(bits) & (bits & quiet_bit(format) == 0);
+    let rank = |bits: u64| {
+        let magnitude = (bits & format.magnitude_mask()) as i64;
+        if bits & format.sign_mask() == 0 { magnitude } else { !magnitude }
+    };
+    let better = if !is_nan(a) & (is_nan(b) | ((rank(a) > rank(b)) == greater)) { a } else { b };
+    let signalling = if signals(a) { a } else { b };
+    if signals(signalling) { signalling | quiet_bit(format) } else { better }
 }
 
 /// The bit of a class mask that a value belongs to: two kinds of NaN, then from -inf to +inf.
@@ -55,7 +59,13 @@ fn split<T: Float>(value: T) -> (T, i32) {
 }
 
 fn flush(value: f32) -> f32 {
-    if value.is_subnormal() { 0f32.copysign(value) } else { value }
+    if value.abs() < f32::MIN_POSITIVE { 0f32.copysign(value) } else { value }
+}
+
+/// The nearest half, or zero if that is denormal.
+#[inline(always)]
+fn normal_half(value: f32) -> f32 {
+    widen_half(flush_half(narrow_to_half(value)))
 }
 
 /// Zero times anything is zero.
@@ -127,7 +137,25 @@ impl Lanes<'_> {
         }
     }
 
-    fn through_double<T: Float>(&mut self, function: fn(f64) -> f64) {
+    /// `host` must give a float that rounds to the half that `function` gives, unless that is a NaN.
+    #[inline]
+    fn half_arithmetic(&mut self, function: Soft, host: impl Fn(f32, f32, f32) -> f32) {
+        if self.mode.rounding(Format::F16) == Rounding::NearestEven {
+            self.flagged(
+                #[inline(always)]
+                |a: u16, b: u16, c: u16, _| {
+                    let result = host(widen_half(a), widen_half(b), widen_half(c));
+                    (narrow_to_half(result), result.is_nan())
+                },
+            );
+            if self.chunks.gather(&self.results.flags) & self.exec == 0 {
+                return;
+            }
+        }
+        self.soft::<Half>(function);
+    }
+
+    fn through_double<T: Float>(&mut self, function: impl Fn(f64) -> f64) {
         self.one(|a: T| T::of(function(a.get())));
     }
 
@@ -165,6 +193,7 @@ impl Lanes<'_> {
         match self.disturb {
             seed if T::FORMAT == Format::F64 => self.one(|a: f64| estimate(kind, a, seed, function)),
             Some(seed) => self.one(|a: T| T::from_bits(kind.disturbed(T::FORMAT, a.bits(), seed, function))),
+            None if kind == Rcp => self.one(|a: T| flush(T::of(flush(a).get().recip()))),
             None => self.one(|a: T| flush(T::of(function(flush(a).get())))),
         }
     }
@@ -172,13 +201,8 @@ impl Lanes<'_> {
     /// The greatest or least of the first `count` sources.
     fn extreme<T: Float>(&mut self, greater: bool, count: usize) {
         let ieee = self.mode.get(Setting::Ieee) == 1;
-        self.three(|a: T, b: T, c: T| {
-            T::from_bits(
-                [b, c][..count - 1]
-                    .iter()
-                    .fold(a.bits(), |best, next| extreme(T::FORMAT, best, next.bits(), greater, ieee)),
-            )
-        });
+        let pick = move |a: T, b: T| T::from_bits(extreme(T::FORMAT, a.bits(), b.bits(), greater, ieee));
+        if count == 2 { self.two(pick) } else { self.three(|a, b, c| pick(pick(a, b), c)) }
     }
 
     fn median<T: Float>(&mut self) {
@@ -227,12 +251,18 @@ pub fn compute(op: Op, lanes: &mut Lanes) -> bool {
         v_add_f64 => lanes.arithmetic(ADD, |a: f64, b, _| a + b),
         v_mul_f64 => lanes.arithmetic(MULTIPLY, |a: f64, b, _| a * b),
         v_fma_f64 => lanes.arithmetic(FUSED, f64::mul_add),
-        v_add_f16 => lanes.soft::<Half>(ADD),
-        v_sub_f16 => lanes.soft::<Half>(SUBTRACT),
-        v_subrev_f16 => lanes.soft::<Half>(SUBTRACT_REVERSED),
-        v_mul_f16 => lanes.soft::<Half>(MULTIPLY),
-        v_fma_f16 | v_fma_legacy_f16 => lanes.soft::<Half>(FUSED),
-        v_mad_f16 | v_mad_legacy_f16 | v_mac_f16 | v_madak_f16 | v_madmk_f16 => lanes.soft::<Half>(UNFUSED),
+        v_add_f16 => lanes.half_arithmetic(ADD, |a, b, _| a + b),
+        v_sub_f16 => lanes.half_arithmetic(SUBTRACT, |a, b, _| a - b),
+        v_subrev_f16 => lanes.half_arithmetic(SUBTRACT_REVERSED, |a, b, _| b - a),
+        v_mul_f16 => lanes.half_arithmetic(MULTIPLY, |a, b, _| a * b),
+        v_fma_f16 | v_fma_legacy_f16 => lanes.half_arithmetic(FUSED, |a, b, c| sum_to_odd(c, a * b)),
+        v_mad_f16 | v_mad_legacy_f16 | v_mac_f16 | v_madak_f16 | v_madmk_f16 => {
+            lanes.half_arithmetic(
+                UNFUSED,
+                #[inline(always)]
+                |a, b, c| normal_half(normal_half(normal_half(a) * normal_half(b)) + normal_half(c)),
+            );
+        }
         v_ldexp_f16 => lanes.ldexp::<Half, i16>(),
         v_ldexp_f32 => lanes.ldexp::<f32, i32>(),
         v_ldexp_f64 => lanes.ldexp::<f64, i32>(),
@@ -316,8 +346,11 @@ pub fn compute(op: Op, lanes: &mut Lanes) -> bool {
         v_cvt_f64_u32 => lanes.one(|a: u32| f64::from(a)),
         v_cvt_f16_i16 => lanes.convert::<u16, u16>(Signed(16), F16),
         v_cvt_f16_u16 => lanes.convert::<u16, u16>(Unsigned(16), F16),
+        v_cvt_f16_f32 if lanes.mode.rounding(Format::F16) == Rounding::NearestEven => {
+            lanes.one(narrow_to_half)
+        }
         v_cvt_f16_f32 => lanes.convert::<u32, u16>(F32, F16),
-        v_cvt_f32_f16 => lanes.convert::<u16, u32>(F16, F32),
+        v_cvt_f32_f16 => lanes.one(widen_half),
         v_cvt_f32_f64 => lanes.convert::<u64, u32>(F64, F32),
         v_cvt_f64_f32 => lanes.one(f32::get),
         v_cvt_f32_ubyte0 => lanes.one(|a: u32| f32::from(a as u8)),

@@ -24,14 +24,31 @@ fn differences(a: u32, b: u32, bits: u32, skip: fn(u64) -> bool) -> i64 {
     parts.filter(|&[_, b]| !skip(b)).map(|[a, b]| a.abs_diff(b) as i64).sum()
 }
 
+#[inline(always)]
 pub fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
-    let bytes = (u64::from(high) << 32 | u64::from(low)).to_le_bytes();
-    u32::from_le_bytes(selectors.to_le_bytes().map(|selector| match usize::from(selector) {
-        index @ 0..8 => bytes[index],
-        sign @ 8..12 => (bytes[2 * (sign - 8) + 1] as i8 >> 7) as u8,
-        12 => 0,
-        _ => 0xff,
-    }))
+    let byte = |index: u32| (if index & 4 == 0 { low } else { high }) >> (8 * (index & 3)) & 0xff;
+    let selected = |at: u32| {
+        let selector = selectors >> at & 0xff;
+        let sign = (byte(2 * selector + 1) >> 7) * 0xff;
+        let special = if selector < 12 { sign } else { u32::from(selector != 12) * 0xff };
+        (if selector < 8 { byte(selector) } else { special }) << at
+    };
+    selected(0) | selected(8) | selected(16) | selected(24)
+}
+
+/// The low word of two, shifted right by less than a word.
+fn align(high: u32, low: u32, bits: u32) -> u32 {
+    low.wrapping_shr(bits) | (high << 1).wrapping_shl(!bits)
+}
+
+fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
+    let sum = a.wrapping_add(b).wrapping_add(carry.into());
+    (sum, (a & b | (a | b) & !sum) >> 31 != 0)
+}
+
+fn subtract_with_borrow(a: u32, b: u32, borrow: bool) -> (u32, bool) {
+    let (difference, carry) = add_with_carry(a, !b, !borrow);
+    (difference, !carry)
 }
 
 impl Lanes<'_> {
@@ -50,13 +67,13 @@ impl Lanes<'_> {
         }
     }
 
-    /// A sum or difference with a carry in and out.
+    /// A sum or difference with a carry in and out. Under `clamp`, one that carries becomes `limit`.
     #[inline]
-    fn carrying(&mut self, function: impl Fn(i64, i64, i64) -> i64) {
+    fn carrying(&mut self, limit: u32, function: impl Fn(u32, u32, bool) -> (u32, bool)) {
         let clamps = self.clamps();
-        self.flagged(|a: u32, b: u32, _: u32, carry| {
-            let exact = function(a.into(), b.into(), carry.into());
-            ((if clamps { exact.clamp(0, u32::MAX.into()) } else { exact }) as u32, exact >> 32 != 0)
+        self.flagged(move |a, b, _: u32, carry| {
+            let (result, carry) = function(a, b, carry);
+            (if clamps & carry { limit } else { result }, carry)
         });
     }
 }
@@ -80,10 +97,10 @@ fn multiply_add<T: Into<i64>, C: Into<i64>>(a: T, b: T, c: C) -> i64 {
 
 /// Says whether the operation is one of them.
 pub fn compute(op: Op, lanes: &mut Lanes) -> bool {
-    let (mask, clamps) = (lanes.mask, lanes.clamps());
+    let clamps = lanes.clamps();
     match op {
         v_mov_b32 => lanes.one(|a: u32| a),
-        v_cndmask_b32 => lanes.each(|a: u32, b: u32, _: u32, lane| if mask >> lane & 1 == 0 { a } else { b }),
+        v_cndmask_b32 => lanes.flagged(|a: u32, b: u32, _: u32, second| (if second { b } else { a }, false)),
         v_not_b32 => lanes.one(|a: u32| !a),
         v_and_b32 => lanes.two(|a: u32, b: u32| a & b),
         v_or_b32 => lanes.two(|a: u32, b: u32| a | b),
@@ -118,12 +135,8 @@ pub fn compute(op: Op, lanes: &mut Lanes) -> bool {
         v_bfe_u32 => lanes.three(|a: u32, b, c: u32| a.wrapping_shr(b) & (1u32.wrapping_shl(c) - 1)),
         v_bfe_i32 => lanes.three(|a: i32, b, c: u32| extract(a as u64, b as u32 % 32, c % 32, true) as u32),
         v_bfm_b32 => lanes.two(|a: u32, b: u32| (1u32.wrapping_shl(a) - 1).wrapping_shl(b)),
-        v_alignbit_b32 => {
-            lanes.three(|a: u32, b, c: u32| ((u64::from(a) << 32 | u64::from(b)) >> (c % 32)) as u32)
-        }
-        v_alignbyte_b32 => {
-            lanes.three(|a: u32, b, c: u32| ((u64::from(a) << 32 | u64::from(b)) >> (c % 4 * 8)) as u32)
-        }
+        v_alignbit_b32 => lanes.three(align),
+        v_alignbyte_b32 => lanes.three(|a, b, c: u32| align(a, b, c % 4 * 8)),
         v_perm_b32 => lanes.three(permute_bytes),
 
         v_add_u32 => lanes.ranged(U32, sum::<u32>),
@@ -136,9 +149,11 @@ pub fn compute(op: Op, lanes: &mut Lanes) -> bool {
         v_subrev_u16 => lanes.ranged(U16, |a: u16, b, c| difference(b, a, c)),
         v_add_i16 => lanes.ranged(I16, sum::<i16>),
         v_sub_i16 => lanes.ranged(I16, difference::<i16>),
-        v_add_co_u32 | v_addc_co_u32 => lanes.carrying(|a, b, carry| a + b + carry),
-        v_sub_co_u32 | v_subb_co_u32 => lanes.carrying(|a, b, carry| a - b - carry),
-        v_subrev_co_u32 | v_subbrev_co_u32 => lanes.carrying(|a, b, carry| b - a - carry),
+        v_add_co_u32 | v_addc_co_u32 => lanes.carrying(u32::MAX, add_with_carry),
+        v_sub_co_u32 | v_subb_co_u32 => lanes.carrying(0, subtract_with_borrow),
+        v_subrev_co_u32 | v_subbrev_co_u32 => {
+            lanes.carrying(0, |a, b, borrow| subtract_with_borrow(b, a, borrow))
+        }
         v_add3_u32 => lanes.three(|a: u32, b, c: u32| a.wrapping_add(b).wrapping_add(c)),
         v_xad_u32 => lanes.three(|a: u32, b, c: u32| (a ^ b).wrapping_add(c)),
 

@@ -1,17 +1,25 @@
 //! Applies a function of typed values to every lane, in loops that the host can vectorise.
 
 use treepie_float::Format;
-use treepie_gcn_isa::{Condition, Field, Instruction, WAVE};
+use treepie_gcn_isa::{Condition, Field, Instruction};
 
+use super::chunks::{CHUNK, Chunks, chunk, chunk_mut, spread};
 use crate::gcn::Row;
 use crate::gcn::wave::Mode;
+use crate::host::Host;
+use crate::rounding::widen_half;
 
 /// The low and high words of an operand.
 pub type Wide = [Row; 2];
 
 pub struct Results {
     pub rows: Wide,
-    pub mask: u64,
+    /// All ones in the lanes whose flag is set.
+    pub flags: Row,
+}
+
+impl Results {
+    pub const ZERO: Self = Self { rows: [Row::ZERO; 2], flags: Row::ZERO };
 }
 
 pub struct Lanes<'a> {
@@ -19,8 +27,10 @@ pub struct Lanes<'a> {
     pub sources: [[&'a Row; 2]; 3],
     /// The lane mask among the sources.
     pub mask: u64,
-    /// No lane from this one on is active.
-    pub count: usize,
+    /// The lanes whose results matter, and their chunks.
+    pub exec: u64,
+    pub chunks: Chunks,
+    pub host: Host,
     pub mode: Mode,
     pub disturb: Option<u64>,
     pub results: &'a mut Results,
@@ -82,6 +92,11 @@ pub trait Float: Value {
 
 impl Float for Half {
     const FORMAT: Format = Format::F16;
+
+    #[inline(always)]
+    fn get(self) -> f64 {
+        widen_half(self.0).into()
+    }
 }
 
 impl Float for f32 {
@@ -108,9 +123,10 @@ impl Float for f64 {
     }
 }
 
-#[inline]
-fn read<T: Value>([low, high]: [&Row; 2], lane: usize) -> T {
-    T::from_bits(u64::from(low[lane]) | if T::WIDE { u64::from(high[lane]) << 32 } else { 0 })
+#[inline(always)]
+fn read<T: Value>([low, high]: [&Row; 2], index: usize, lane: usize) -> T {
+    let high = if T::WIDE { chunk(high, index)[lane] } else { 0 };
+    T::from_bits(u64::from(chunk(low, index)[lane]) | u64::from(high) << 32)
 }
 
 impl Lanes<'_> {
@@ -118,52 +134,79 @@ impl Lanes<'_> {
         self.instruction.is_set(Field::Clamp)
     }
 
-    /// The function also gets the lane's number.
-    #[inline]
-    pub fn each<A: Value, B: Value, C: Value, R: Value>(
+    /// The function also gets the lane's number and its bit of the source mask, and also gives a flag.
+    #[inline(always)]
+    fn apply<const FLAGS: bool, A: Value, B: Value, C: Value, R: Value>(
         &mut self,
-        mut function: impl FnMut(A, B, C, usize) -> R,
+        function: impl Fn(A, B, C, usize, bool) -> (R, bool),
     ) {
-        let ([a, b, c], [low, high]) = (self.sources, &mut self.results.rows);
-        for lane in 0..self.count.min(WAVE) {
-            let bits = function(read(a, lane), read(b, lane), read(c, lane), lane).bits();
-            low[lane] = bits as u32;
-            if R::WIDE {
-                high[lane] = (bits >> 32) as u32;
-            }
-        }
+        let (sources, mask, chunks) = (&self.sources, self.mask, self.chunks);
+        self.host.run(
+            self.results,
+            #[inline(always)]
+            move |results| {
+                let [a, b, c] = *sources;
+                for index in chunks.iter() {
+                    let given = spread((mask >> (CHUNK * index)) as u8);
+                    for (lane, &given) in given.iter().enumerate() {
+                        let (a, b, c) = (read(a, index, lane), read(b, index, lane), read(c, index, lane));
+                        let (result, flag) = function(a, b, c, CHUNK * index + lane, given != 0);
+                        chunk_mut(&mut results.rows[0], index)[lane] = result.bits() as u32;
+                        if R::WIDE {
+                            chunk_mut(&mut results.rows[1], index)[lane] = (result.bits() >> 32) as u32;
+                        }
+                        if FLAGS {
+                            chunk_mut(&mut results.flags, index)[lane] = u32::from(flag).wrapping_neg();
+                        }
+                    }
+                }
+            },
+        );
     }
 
-    #[inline]
+    /// The function also gets the lane's number.
+    #[inline(always)]
+    pub fn each<A: Value, B: Value, C: Value, R: Value>(&mut self, function: impl Fn(A, B, C, usize) -> R) {
+        self.apply::<false, _, _, _, _>(
+            #[inline(always)]
+            move |a, b, c, lane, _| (function(a, b, c, lane), false),
+        );
+    }
+
+    #[inline(always)]
     pub fn one<A: Value, R: Value>(&mut self, function: impl Fn(A) -> R) {
-        self.each(|a, _: u32, _: u32, _| function(a));
+        self.each(
+            #[inline(always)]
+            move |a, _: u32, _: u32, _| function(a),
+        );
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn two<A: Value, B: Value, R: Value>(&mut self, function: impl Fn(A, B) -> R) {
-        self.each(|a, b, _: u32, _| function(a, b));
+        self.each(
+            #[inline(always)]
+            move |a, b, _: u32, _| function(a, b),
+        );
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn three<A: Value, C: Value, R: Value>(&mut self, function: impl Fn(A, A, C) -> R) {
-        self.each(|a, b, c, _| function(a, b, c));
+        self.each(
+            #[inline(always)]
+            move |a, b, c, _| function(a, b, c),
+        );
     }
 
     /// The function gets the lane's bit of the source mask, and gives its bit of the result mask.
-    #[inline]
+    #[inline(always)]
     pub fn flagged<A: Value, B: Value, C: Value, R: Value>(
         &mut self,
         function: impl Fn(A, B, C, bool) -> (R, bool),
     ) {
-        let (given, mut flags) = (self.mask, [0u8; WAVE]);
-        self.each(|a, b, c, lane| {
-            let (result, flag) = function(a, b, c, given >> lane & 1 != 0);
-            flags[lane] = flag.into();
-            result
-        });
-        // The product gathers the low bit of each byte in its top byte.
-        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        self.results.mask = flags.as_chunks().0.iter().rev().fold(0, |mask, bytes| mask << 8 | gather(bytes));
+        self.apply::<true, _, _, _, _>(
+            #[inline(always)]
+            move |a, b, c, _, given| function(a, b, c, given),
+        );
     }
 
     #[inline]
@@ -172,7 +215,7 @@ impl Lanes<'_> {
         let [less, equal, greater, unordered] =
             [Condition::LESS, Condition::EQUAL, Condition::GREATER, Condition::UNORDERED]
                 .map(|outcome| condition.contains(outcome));
-        self.flagged(|a: A, b: A, _: u32, _| {
+        self.flagged(move |a: A, b: A, _: u32, _| {
             let (a, b) = (key(a), key(b));
             let (below, same, above) = (a < b, a == b, a > b);
             (0u32, below & less | same & equal | above & greater | !(below | same | above) & unordered)

@@ -1,129 +1,165 @@
 //! The vector unit: gathers an instruction's operands with their modifiers, computes, and writes back.
 
+mod chunks;
 mod division;
 mod float;
 mod integer;
 mod lanes;
 mod modifiers;
+mod operation;
 mod packed;
+#[cfg(test)]
+mod tests;
 
+pub use chunks::blend;
 pub use float::extreme;
 pub use integer::permute_bytes;
 pub use modifiers::{result_part, source_part};
-use treepie_gcn_isa::{Encoding, Flags, Format, Instruction, Op, Operand, Type, WAVE, register};
+pub use operation::Operation;
+use treepie_gcn_isa::{Encoding, Instruction, Op, Operand, Type, WAVE, register};
 
+use self::chunks::{CHUNK, Chunks, chunk_mut, write};
 use self::lanes::{Lanes, Results, Wide};
+use self::operation::{Form, Source, halves, inputs};
 use super::scalar::{INDEX_MASK, INDEXED_OPERANDS};
 use super::step::vectors_needed;
 use super::wave::Wave;
 use super::{Row, Stop};
+use crate::host::Host;
 
 pub struct Alu {
+    pub host: Host,
     /// The operands that are not plain vector registers.
     staged: Box<[Wide; 3]>,
     results: Box<Results>,
     disturb: Option<u64>,
 }
 
-/// The operand and its type at each of three places. An accumulator counts as the last source.
-fn inputs(instruction: &Instruction) -> impl Iterator<Item = (Operand, Type)> {
-    let info = instruction.op.info();
-    let accumulator =
-        instruction.op.has(Flags::ACCUMULATES).then(|| (instruction.results[0], info.results[0]));
-    instruction.sources.into_iter().zip(info.sources.iter().copied()).chain(accumulator).take(3)
-}
-
-fn write(row: &mut Row, values: &Row, exec: u64) {
-    match exec {
-        u64::MAX => *row = *values,
-        _ => super::lanes(exec).for_each(|lane| row[lane] = values[lane]),
+/// The words of a source in the lanes of `chunks`. Unless it is in vector registers, they go into `staged`.
+#[inline(always)]
+fn fetch<'a>(source: &Source, wave: &'a Wave, chunks: Chunks, staged: &'a mut Wide) -> [&'a Row; 2] {
+    let words = match *source {
+        Source::Vector([low, high]) => {
+            return [&wave.vectors[usize::from(low)], &wave.vectors[usize::from(high)]];
+        }
+        Source::Uniform { registers: [low, high], bits } => {
+            [wave.scalars[usize::from(low)] | bits[0], wave.scalars[usize::from(high)] | bits[1]]
+        }
+        Source::Status(status, ty) => halves(wave.scalar(Operand::Status(status), ty)),
+    };
+    for index in chunks.iter() {
+        *chunk_mut(&mut staged[0], index) = [words[0]; CHUNK];
+        *chunk_mut(&mut staged[1], index) = [words[1]; CHUNK];
     }
+    staged.each_ref()
 }
 
 impl Alu {
-    pub fn new(disturb: Option<u64>) -> Self {
-        Self {
-            staged: Box::new([[[0; WAVE]; 2]; 3]),
-            results: Box::new(Results { rows: [[0; WAVE]; 2], mask: 0 }),
-            disturb,
-        }
+    pub fn new(host: Host, disturb: Option<u64>) -> Self {
+        Self { host, staged: Box::new([[Row::ZERO; 2]; 3]), results: Box::new(Results::ZERO), disturb }
     }
 
-    pub fn run(&mut self, wave: &mut Wave, instruction: &Instruction, plain: bool) -> Result<(), Stop> {
-        let (op, info, mut exec) = (instruction.op, instruction.op.info(), wave.exec());
-        if matches!(
-            op,
-            Op::v_nop | Op::v_readlane_b32 | Op::v_readfirstlane_b32 | Op::v_writelane_b32 | Op::v_swap_b32
-        ) {
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        operation: &Operation,
+    ) -> Result<(), Stop> {
+        let form = operation.form;
+        if form == Form::MovesLanes {
             move_lanes(wave, instruction);
             return Ok(());
         }
-        let plain =
-            plain && wave.mode.is_usual() && info.format != Format::Vop3p && !op.has(Flags::SELECTS_HALVES);
-        let mut mask = if op.has(Flags::READS_VCC) { wave.pair(register::VCC) } else { 0 };
-        let mut direct = [None; 3];
-        for (index, (operand, ty)) in inputs(instruction).enumerate() {
-            let (staged, count) = (&mut self.staged[index], ty.registers() as usize);
-            match operand {
-                _ if ty == Type::Mask => mask = wave.scalar(operand, ty),
-                Operand::Vector(first) if plain => {
-                    direct[index] = Some([first.into(), usize::from(first) + count - 1])
-                }
-                Operand::Vector(first) => {
-                    staged[..count].copy_from_slice(&wave.vectors[first.into()..][..count])
-                }
-                _ => {
-                    let value = wave.scalar(operand, ty);
-                    (0..count).for_each(|half| staged[half].fill((value >> (32 * half)) as u32));
-                }
-            }
-            if !plain && ty != Type::Mask && info.format != Format::Vop3p {
-                if index == 0 && instruction.encoding == Encoding::Dpp {
-                    exec = modifiers::permute(instruction, &mut staged[0], exec);
-                }
-                modifiers::prepare(instruction, index, ty, wave.mode, staged);
-            }
-        }
-        let sources = std::array::from_fn(|index| match direct[index] {
-            Some(rows) => rows.map(|row: usize| &wave.vectors[row]),
-            None => self.staged[index].each_ref(),
-        });
-        let count = (u64::BITS - exec.leading_zeros()) as usize;
+        let is_modified = (form == Form::Modified) | (form == Form::Float) & !wave.mode.is_usual();
+        let exec = if is_modified { self.stage(wave, instruction, operation) } else { wave.exec() };
+        let (chunks, [first, second, third], [a, b, c]) =
+            (Chunks::of(exec), &mut *self.staged, &operation.sources);
         let mut lanes = Lanes {
             instruction,
-            sources,
-            mask,
-            count,
+            sources: match is_modified {
+                true => [first.each_ref(), second.each_ref(), third.each_ref()],
+                false => [
+                    fetch(a, wave, chunks, first),
+                    fetch(b, wave, chunks, second),
+                    fetch(c, wave, chunks, third),
+                ],
+            },
+            mask: wave.scalar(operation.mask, Type::Mask),
+            exec,
+            chunks,
             mode: wave.mode,
             disturb: self.disturb,
+            host: self.host,
             results: &mut self.results,
         };
-        let known = match info.format {
-            Format::Vop3p => packed::compute(&mut lanes),
-            _ => integer::compute(op, &mut lanes) || float::compute(op, &mut lanes),
-        };
+        let known =
+            if form == Form::Packed { packed::compute(&mut lanes) } else { lanes.compute(instruction.op) };
         if !known {
             return Err(Stop::unmodelled("this instruction"));
         }
         let results = &mut *self.results;
-        for (&operand, &ty) in instruction.results.iter().zip(info.results) {
-            let Operand::Vector(first) = operand else {
-                wave.set_scalar(operand, ty, results.mask & exec);
-                continue;
-            };
-            let registers = &mut wave.vectors[first.into()..][..ty.registers() as usize];
-            if !plain {
-                modifiers::finish(instruction, ty, wave.mode, &mut results.rows, &registers[0]);
+        if let Some((first, ty)) = operation.result {
+            let (mode, registers) = (wave.mode, &mut wave.vectors[first.into()..]);
+            if is_modified || form == Form::Packed {
+                let old = &registers[0];
+                self.host.run(
+                    &mut results.rows,
+                    #[inline(always)]
+                    |rows| modifiers::finish(instruction, ty, mode, chunks, rows, old),
+                );
             }
-            registers
-                .iter_mut()
-                .zip(&results.rows)
-                .for_each(|(register, values)| write(register, values, exec));
+            write(&mut registers[0], &results.rows[0], exec);
+            if ty.registers() > 1 {
+                write(&mut registers[1], &results.rows[1], exec);
+            }
         }
-        if op.has(Flags::WRITES_EXEC) {
-            wave.set_pair(register::EXEC, results.mask & exec);
+        if operation.flags != Operand::None || operation.writes_exec {
+            let flags = chunks.gather(&results.flags) & exec;
+            wave.set_scalar(operation.flags, Type::Mask, flags);
+            if operation.writes_exec {
+                wave.set_pair(register::EXEC, flags);
+            }
         }
         Ok(())
+    }
+
+    /// Puts every source, with its modifiers, into `staged`. Returns the lanes that are written.
+    fn stage(&mut self, wave: &Wave, instruction: &Instruction, operation: &Operation) -> u64 {
+        self.host.run(
+            &mut *self.staged,
+            #[inline(always)]
+            |staged| {
+                let mut exec = wave.exec();
+                for (index, (_, ty)) in
+                    inputs(instruction).enumerate().filter(|(_, (_, ty))| *ty != Type::Mask)
+                {
+                    let (rows, chunks) = (&mut staged[index], Chunks::of(exec));
+                    match &operation.sources[index] {
+                        &Source::Vector([low, high]) => {
+                            rows[0] = wave.vectors[usize::from(low)];
+                            if high != low {
+                                rows[1] = wave.vectors[usize::from(high)];
+                            }
+                        }
+                        source => _ = fetch(source, wave, chunks, rows),
+                    }
+                    if index == 0 && instruction.encoding == Encoding::Dpp {
+                        exec = modifiers::permute(instruction, &mut rows[0], exec);
+                    }
+                    modifiers::prepare(instruction, index, ty, wave.mode, chunks, rows);
+                }
+                exec
+            },
+        )
+    }
+}
+
+impl Lanes<'_> {
+    /// Says whether there is such an operation.
+    #[inline(always)]
+    fn compute(&mut self, op: Op) -> bool {
+        integer::compute(op, self) || float::compute(op, self)
     }
 }
 

@@ -1,12 +1,12 @@
 //! What happens to an operand before an operation, and to its result afterwards.
 
-use treepie_float::{Format, flush_denormal};
+use treepie_float::Format;
 use treepie_gcn_isa::object::Setting;
 use treepie_gcn_isa::{Encoding, Field, Flags, Instruction, Op, Type, WAVE, dpp, part, unused};
 
+use super::chunks::{Chunks, chunk, chunk_mut};
 use super::lanes::Wide;
 use crate::gcn::Row;
-use crate::gcn::scalar::extract;
 use crate::gcn::wave::Mode;
 
 const ROW: usize = 16;
@@ -30,11 +30,27 @@ fn bits_of(selected: u32) -> (u32, u32) {
 }
 
 fn change([low, high]: &mut Wide, format: Format, function: impl Fn(u64) -> u64) {
-    for (low, high) in low.iter_mut().zip(high) {
+    for (low, high) in low.iter_mut().zip(high.iter_mut()) {
         let bits =
             function((u64::from(*low) | u64::from(*high) << 32) & treepie_float::low_bits(format.bits()));
         (*low, *high) = (bits as u32, (bits >> 32) as u32);
     }
+}
+
+#[inline(always)]
+fn flush(rows: &mut Wide, format: Format, chunks: Chunks) {
+    if format == Format::F64 {
+        return change(rows, format, |bits| treepie_float::flush_denormal(format, bits));
+    }
+    let (exponent, sign) = (format.exponent_mask() as u32, format.sign_mask() as u32);
+    chunks.update(&mut rows[0], |word| word & if word & exponent == 0 { sign } else { sign | (sign - 1) });
+}
+
+/// The `width` bits from `offset` on, extended with their sign or with zeros.
+#[inline(always)]
+fn field(word: u32, (offset, width): (u32, u32), signed: bool) -> u32 {
+    let sign = u32::from(signed) << (width - 1);
+    (word >> offset & u32::MAX >> (32 - width) ^ sign).wrapping_sub(sign)
 }
 
 /// The lane from which DPP takes the first source, if there is one.
@@ -94,20 +110,30 @@ pub fn result_part(instruction: &Instruction, ty: Type) -> Option<(u32, u32)> {
     }))
 }
 
-pub fn prepare(instruction: &Instruction, index: usize, ty: Type, mode: Mode, rows: &mut Wide) {
-    if let (offset, width @ ..32) = source_part(instruction, index, ty) {
+#[inline(always)]
+pub fn prepare(
+    instruction: &Instruction,
+    index: usize,
+    ty: Type,
+    mode: Mode,
+    chunks: Chunks,
+    rows: &mut Wide,
+) {
+    if let part @ (_, ..32) = source_part(instruction, index, ty) {
         let signed = instruction.applies(Field::SignExtend, index);
-        rows[0].iter_mut().for_each(|word| *word = extract((*word).into(), offset, width, signed) as u32);
+        chunks.update(&mut rows[0], |word| field(word, part, signed));
     }
     let Some(format) = format_of(ty) else { return };
     let sign_if = |field| if instruction.applies(field, index) { 1 << ((format.bits() - 1) % 32) } else { 0 };
     let (cleared, flipped) = (sign_if(Field::Absolute), sign_if(Field::Negate));
-    rows[ty.registers() as usize - 1].iter_mut().for_each(|word| *word = *word & !cleared ^ flipped);
+    if cleared | flipped != 0 {
+        chunks.update(&mut rows[ty.registers() as usize - 1], |word| word & !cleared ^ flipped);
+    }
     let only_looks = instruction.op == Op::v_cndmask_b32
         || instruction.op.info().sources.get(1) == Some(&Type::B32)
             && instruction.op.info().results == [Type::Mask];
     if !mode.keeps_denormals(format).0 && !only_looks {
-        change(rows, format, |bits| flush_denormal(format, bits));
+        flush(rows, format, chunks);
     }
 }
 
@@ -121,7 +147,8 @@ pub fn clamp(format: Format, bits: u64, mode: Mode) -> u64 {
 }
 
 /// `old` is what the first register of the result holds.
-pub fn finish(instruction: &Instruction, ty: Type, mode: Mode, rows: &mut Wide, old: &Row) {
+#[inline(always)]
+pub fn finish(instruction: &Instruction, ty: Type, mode: Mode, chunks: Chunks, rows: &mut Wide, old: &Row) {
     if let Some(format) = format_of(ty).filter(|_| !instruction.op.has(Flags::MIXED)) {
         let (_, keeps_denormals) = mode.keeps_denormals(format);
         // The hardware ignores the scale where it would break IEEE 754's rules.
@@ -133,7 +160,7 @@ pub fn finish(instruction: &Instruction, ty: Type, mode: Mode, rows: &mut Wide, 
             change(rows, format, |bits| clamp(format, bits, mode));
         }
         if !keeps_denormals {
-            change(rows, format, |bits| flush_denormal(format, bits));
+            flush(rows, format, chunks);
         }
     }
     let Some((offset, width)) = result_part(instruction, ty) else { return };
@@ -143,8 +170,9 @@ pub fn finish(instruction: &Instruction, ty: Type, mode: Mode, rows: &mut Wide, 
         unused::PRESERVE
     };
     let kept = if fill == unused::PRESERVE { !(u32::MAX >> (32 - width) << offset) } else { 0 };
-    for (word, old) in rows[0].iter_mut().zip(old) {
-        *word =
-            (extract((*word).into(), 0, width, fill == unused::SIGN_EXTEND) as u32) << offset | old & kept;
+    for index in chunks.iter() {
+        for (word, old) in chunk_mut(&mut rows[0], index).iter_mut().zip(chunk(old, index)) {
+            *word = field(*word, (0, width), fill == unused::SIGN_EXTEND) << offset | old & kept;
+        }
     }
 }

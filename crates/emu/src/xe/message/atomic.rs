@@ -26,8 +26,13 @@ impl Transfer {
             let [first, second] = [0, self.data.len() / 2]
                 .map(|block| registers.get(self.element(self.data.start + block, lane), size));
             let change = |old| combine(operation, format, old, first, second);
-            olds[lane as usize] =
-                port.update(addresses[lane as usize], size, &change).map_err(|kind| blame(lane, kind))?;
+            let (address, compares) = (addresses[lane as usize], operation.data_operands() == 2);
+            let old = if compares {
+                port.swap(address, size, &change)
+            } else {
+                port.update(address, size, &change)
+            };
+            olds[lane as usize] = old.map_err(|kind| blame(lane, kind))?;
         }
         for lane in each_lane(if self.result.is_empty() { 0 } else { lanes }) {
             registers.set(

@@ -1,10 +1,11 @@
 //! Loads and stores of a rectangle of a matrix. Outside the matrix, loads give zero and stores do nothing.
 
 use treepie_launch::{FaultKind, Memory, Space};
+use treepie_xe_isa::message::Access;
 
 use super::Transfer;
-use super::port::{Global, Port};
-use crate::xe::registers::GRF;
+use crate::port::{Global, Port};
+use crate::xe::registers::{GRF, Registers};
 use crate::xe::thread::Thread;
 use crate::xe::{Outcome, illegal};
 
@@ -13,12 +14,24 @@ const BASE_ALIGNMENT: u32 = 64;
 /// The width of each of the two signed offsets in the descriptor.
 const OFFSET_BITS: u32 = 10;
 
-impl Transfer {
-    pub(super) fn move_block(&self, thread: &mut Thread, memory: &Memory) -> Outcome {
-        let (access, header) = (self.access, self.addresses.start);
-        thread.demand_defined(header..header + HEADER_BYTES, 0, "an address")?;
-        let field = |dword: usize| thread.registers.dword(header + 4 * dword);
-        let base = thread.registers.get(header, 8);
+/// A matrix in memory, and some blocks side by side in it.
+#[derive(Clone, Copy)]
+pub(super) struct Rectangle {
+    base: u64,
+    matrix_bytes: i64,
+    matrix_rows: i64,
+    pitch: i64,
+    left: i64,
+    top: i64,
+    width: usize,
+    height: usize,
+    blocks: usize,
+}
+
+impl Rectangle {
+    pub(super) fn read(registers: &Registers, header: usize, access: Access) -> Self {
+        let field = |dword: usize| registers.dword(header + 4 * dword);
+        let base = registers.get(header, 8);
         let [matrix_bytes, matrix_rows, pitch] = [2, 3, 4].map(|dword| i64::from(field(dword)) + 1);
         let offset =
             |shift: u32| i64::from(access.offset << (32 - OFFSET_BITS - shift) >> (32 - OFFSET_BITS));
@@ -27,6 +40,27 @@ impl Transfer {
             i64::from(field(6).cast_signed()) + offset(OFFSET_BITS),
         );
         let [width, height, blocks, _] = field(7).to_le_bytes().map(|less_one| usize::from(less_one) + 1);
+        Self { base, matrix_bytes, matrix_rows, pitch, left, top, width, height, blocks }
+    }
+
+    /// The row, the column and the address of each element of `size` bytes that lies inside the matrix.
+    pub(super) fn elements(self, size: usize) -> impl Iterator<Item = (usize, usize, u64)> {
+        let places = (0..self.height).flat_map(move |y| (0..self.blocks * self.width).map(move |x| (y, x)));
+        places.filter_map(move |(y, x)| {
+            let (row, byte) = (self.top + y as i64, (self.left + x as i64) * size as i64);
+            let address = self.base.wrapping_add_signed(row.wrapping_mul(self.pitch).wrapping_add(byte));
+            let inside = (0..self.matrix_rows).contains(&row) && (0..self.matrix_bytes).contains(&byte);
+            inside.then_some((y, x, address))
+        })
+    }
+}
+
+impl Transfer {
+    pub(super) fn move_block(&self, thread: &mut Thread, memory: &Memory) -> Outcome {
+        let (access, header) = (self.access, self.addresses.start);
+        thread.demand_defined(header..header + HEADER_BYTES, 0, "an address")?;
+        let rectangle = Rectangle::read(&thread.registers, header, access);
+        let Rectangle { base, width, height, blocks, .. } = rectangle;
         FaultKind::check_alignment(Space::Global, self.direction(), base, BASE_ALIGNMENT)?;
 
         let size = access.data_size.memory_bytes() as usize;
@@ -54,16 +88,11 @@ impl Transfer {
             thread.set_defined(bytes.start..bytes.start + total, true);
         }
         let mut port = Global::new(memory);
-        for (y, x) in (0..height).flat_map(|y| (0..blocks * width).map(move |x| (y, x))) {
-            let (row, byte) = (top + y as i64, (left + x as i64) * size as i64);
-            if !(0..matrix_rows).contains(&row) || !(0..matrix_bytes).contains(&byte) {
-                continue;
-            }
+        for (y, x, address) in rectangle.elements(size) {
             let (i, j) = if access.transposed { (x % width, y) } else { (y, x % width) };
             let at = bytes.start
                 + x / width * block_bytes
                 + ((i / packed * row_elements + j) * packed + i % packed) * size;
-            let address = base.wrapping_add_signed(row.wrapping_mul(pitch).wrapping_add(byte));
             if loads {
                 port.read(address, &mut thread.registers.0[at..at + size])?;
             } else {

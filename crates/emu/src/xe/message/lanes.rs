@@ -1,23 +1,22 @@
 //! Loads and stores with an address for each lane, 16 lanes at a time.
 //!
 //! In memory a lane's components lie together, and in the registers a component's lanes do. Data passes
-//! through a staging area in memory's order, so that each lane takes one checked access. Lanes whose
-//! addresses are consecutive, or for a load all the same, take one between them.
+//! through a staging area in memory's order, so that each lane takes one checked access.
 
 use treepie_xe_isa::message::DataSize;
 
+use super::Transfer;
 use super::port::Port;
-use super::{NATIVE_LANES, Transfer};
+use crate::port::{BATCH, exchange};
 use crate::xe::registers::Registers;
-use crate::xe::{LANES, Outcome, blame, each_lane};
+use crate::xe::{LANES, Outcome, blame};
 
-const HALF: usize = NATIVE_LANES as usize;
 /// The most bytes of a lane that move in one access.
 const LONGEST_SPAN: usize = 32;
 
 /// Up to 16 lanes of a message.
 struct Half<'a> {
-    addresses: &'a [u64; HALF],
+    addresses: &'a [u64; BATCH],
     enabled: u32,
     /// The position of its first lane in the message.
     first: u32,
@@ -36,7 +35,7 @@ impl Transfer {
             (access.data_size.memory_bytes() as usize, access.data_size.register_bytes() as usize);
         let whole = size * usize::from(access.vector);
         let together = !access.operation.is_quad() && whole.is_power_of_two() && whole <= LONGEST_SPAN;
-        for (addresses, first) in addresses.as_chunks().0.iter().zip([0, HALF]) {
+        for (addresses, first) in addresses.as_chunks().0.iter().zip([0, BATCH]) {
             let half = Half { addresses, enabled: lanes >> first & 0xffff, first: first as u32 };
             let start = self.moved() + first * pitch;
             if half.enabled == 0 {
@@ -73,7 +72,7 @@ impl Transfer {
             _ => half.exchange::<P, LONGEST_SPAN>(port, offset, bytes, loads),
         };
         if span >= 4 && span == self.access.data_size.register_bytes() as usize {
-            return exchange(&mut registers.0[start..start + HALF * span]);
+            return exchange(&mut registers.0[start..start + BATCH * span]);
         }
         let transpose = match self.access.data_size {
             DataSize::D8 | DataSize::D8U32 => transpose::<1, 4>,
@@ -81,8 +80,8 @@ impl Transfer {
             DataSize::D32 => transpose::<4, 4>,
             DataSize::D64 => transpose::<8, 8>,
         };
-        let (mut staging, pitch) = ([0; HALF * LONGEST_SPAN], self.component_pitch());
-        let (staging, registers) = (&mut staging[..HALF * span], &mut registers.0[start..]);
+        let (mut staging, pitch) = ([0; BATCH * LONGEST_SPAN], self.component_pitch());
+        let (staging, registers) = (&mut staging[..BATCH * span], &mut registers.0[start..]);
         if loads {
             exchange(staging)?;
         }
@@ -100,36 +99,9 @@ impl Half<'_> {
         bytes: &mut [u8],
         loads: bool,
     ) -> Outcome {
-        let (bytes, start) = (&mut bytes[..HALF * SPAN], self.addresses[0].wrapping_add(offset));
-        let are_spaced = |step: usize| {
-            let strays = |(lane, address): (usize, &u64)| {
-                address.wrapping_sub((lane * step) as u64) ^ self.addresses[0]
-            };
-            self.addresses.iter().enumerate().map(strays).fold(0, |all, stray| all | stray) == 0
-        };
-        // After a fault, going through the lanes finds the one to blame.
-        if self.enabled == 0xffff {
-            let step = self.addresses[1].wrapping_sub(self.addresses[0]);
-            if step == SPAN as u64 && are_spaced(SPAN) {
-                if (if loads { port.read(start, bytes) } else { port.write(start, bytes) }).is_ok() {
-                    return Ok(());
-                }
-            } else if step == 0 && loads && are_spaced(0) {
-                let mut shared = [0; SPAN];
-                if port.read(start, &mut shared).is_ok() {
-                    bytes.as_chunks_mut().0.fill(shared);
-                    return Ok(());
-                }
-            }
-        }
-        let (spans, _) = bytes.as_chunks_mut::<SPAN>();
-        for lane in each_lane(self.enabled) {
-            let index = lane as usize % HALF;
-            let (address, span) = (self.addresses[index].wrapping_add(offset), &mut spans[index]);
-            let moved = if loads { port.read(address, span) } else { port.write(address, span) };
-            moved.map_err(|kind| blame(self.first + lane, kind))?;
-        }
-        Ok(())
+        let spans = bytes.as_chunks_mut::<SPAN>().0.first_chunk_mut().expect("a span for each lane");
+        exchange(port, (self.addresses, offset), self.enabled as u16, spans, loads)
+            .map_err(|fault| blame(self.first + fault.0, fault.1))
     }
 }
 
@@ -143,9 +115,9 @@ fn transpose<const SIZE: usize, const LANE: usize>(
     loads: bool,
 ) {
     let (elements, _) = staging.as_chunks_mut::<SIZE>();
-    let components = elements.len() / HALF;
+    let components = elements.len() / BATCH;
     for component in 0..components {
-        let (lanes, _) = registers[component * pitch..][..HALF * LANE].as_chunks_mut::<LANE>();
+        let (lanes, _) = registers[component * pitch..][..BATCH * LANE].as_chunks_mut::<LANE>();
         for (index, lane) in lanes.iter_mut().enumerate() {
             let element = &mut elements[index * components + component];
             if !loads {

@@ -6,6 +6,7 @@ mod gather;
 mod lanes;
 mod overhang;
 mod port;
+mod profile;
 
 pub use gather::{gather_list, gathered_registers};
 pub use port::{Memories, Scratch};
@@ -20,8 +21,9 @@ use super::dispatch::SCRATCH_SURFACE;
 use super::registers::{ADDRESS, GRF, Registers, whole_registers};
 use super::thread::Thread;
 use super::{LANES, Outcome, blame, each_lane, illegal, unmodelled};
+use crate::port::{Global, Shared};
 use gather::{GATHERED, gather};
-use port::{Global, Indirect, Port, Shared};
+use port::{Indirect, Port};
 
 const NATIVE_LANES: u8 = 16;
 
@@ -116,7 +118,7 @@ impl Transfer {
         }
     }
 
-    pub fn execute(&self, thread: &mut Thread, memories: Memories) -> Outcome {
+    pub fn execute(&self, thread: &mut Thread, pc: u32, memories: Memories) -> Outcome {
         let lanes = thread.enabled_for(&self.inst, "the predicate of a message")?;
         // A load with no result is a prefetch, which never faults.
         if lanes == 0 || self.access.operation.is_load() && self.result.is_empty() {
@@ -127,21 +129,19 @@ impl Transfer {
         }
         match self.target {
             Target::Global if self.access.operation.is_block_2d() => self.move_block(thread, memories.global),
-            Target::Global => self.through(&mut Global::new(memories.global), thread, lanes),
+            Target::Global => {
+                let mut port = Global::new(memories.global);
+                port.ahead = memories
+                    .strides
+                    .note(pc as usize / size_of::<u128>(), thread.registers.get(self.addresses.start, 8));
+                self.through(&mut port, thread, lanes)
+            }
             Target::Indirect => self.through(&mut Indirect(memories.indirect), thread, lanes),
             Target::Shared => {
                 if self.access.operation.is_atomic() && std::mem::take(&mut thread.fenced) {
                     memories.shared.release(thread.number);
                 }
-                self.through(
-                    &mut Shared {
-                        memory: memories.shared,
-                        subgroup: thread.number,
-                        compares: self.access.operation.data_operands() == 2,
-                    },
-                    thread,
-                    lanes,
-                )
+                self.through(&mut Shared { memory: memories.shared, subgroup: thread.number }, thread, lanes)
             }
             Target::Scratch(dword) => {
                 if thread.registers.dword(ADDRESS + 4 * usize::from(dword)) != SCRATCH_SURFACE >> 4 {

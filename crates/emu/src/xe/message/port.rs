@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use treepie_launch::{Access, Buffer, FaultKind, Memory, SharedMemory, Space};
+use treepie_launch::{Access, FaultKind, Memory, SharedMemory, Space};
 
+use crate::port::{self, Global, Shared, Strides};
 use crate::xe::dispatch::INDIRECT_DATA;
 use crate::xe::thread::LEFTOVER;
 
@@ -12,6 +13,7 @@ pub struct Memories<'a> {
     pub global: &'a Memory,
     pub shared: &'a mut SharedMemory,
     pub indirect: &'a [u8],
+    pub strides: &'a mut Strides,
 }
 
 /// Which bits of a memory hold no defined value. The addresses have passed the bounds check.
@@ -21,16 +23,12 @@ pub trait Definedness {
     fn write_undefined(&mut self, _address: u64, _bits: &[u8]) {}
 }
 
-pub trait Port: Definedness {
+pub trait Port: port::Port + Definedness {
     const SPACE: Space;
     /// The bits of a 32-bit address that count.
     const ADDRESS_BITS: u32 = u32::MAX;
     /// Undefined values may be stored here, as a spill does with the lanes that are not in use.
     const KEEPS_UNDEFINED: bool = false;
-
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind>;
-
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind>;
 
     /// The table of buffers, if this is global memory.
     fn global(&self) -> Option<&Memory> {
@@ -44,25 +42,10 @@ pub trait Port: Definedness {
         let old = u64::from_le_bytes(old);
         self.write(address, &change(old).to_le_bytes()[..size as usize]).map(|()| old)
     }
-}
 
-pub struct Global<'a> {
-    memory: &'a Memory,
-    /// The buffer of the lane before, which is most likely that of the next.
-    latest: Option<&'a Buffer>,
-}
-
-impl<'a> Global<'a> {
-    pub fn new(memory: &'a Memory) -> Self {
-        Self { memory, latest: None }
-    }
-
-    #[inline(always)]
-    fn buffer(&mut self, access: Access, address: u64, size: usize) -> Result<&'a Buffer, FaultKind> {
-        match self.latest {
-            Some(buffer) if buffer.contains(address, size as u64) => Ok(buffer),
-            _ => Ok(self.latest.insert(self.memory.find(access, address, size as u64)?)),
-        }
+    /// As [`Self::update`], for a compare-and-swap.
+    fn swap(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        self.update(address, size, change)
     }
 }
 
@@ -75,26 +58,9 @@ impl Port for Global<'_> {
         Some(self.memory)
     }
 
-    #[inline(always)]
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
-        self.buffer(Access::Read, address, bytes.len())?.read(address, bytes)
-    }
-
-    #[inline(always)]
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
-        self.buffer(Access::Write, address, bytes.len())?.write(address, bytes)
-    }
-
     fn update(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
         self.buffer(Access::Atomic, address, size as usize)?.update(address, size, change)
     }
-}
-
-pub struct Shared<'a> {
-    pub memory: &'a mut SharedMemory,
-    pub subgroup: u32,
-    /// The message is a compare-and-swap.
-    pub compares: bool,
 }
 
 impl Definedness for Shared<'_> {
@@ -117,21 +83,12 @@ impl Port for Shared<'_> {
     const ADDRESS_BITS: u32 = u32::MAX >> 4;
     const KEEPS_UNDEFINED: bool = true;
 
-    #[inline(always)]
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
-        self.memory.read(self.subgroup, address as u32, bytes)
-    }
-
-    #[inline(always)]
-    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
-        self.memory.write(self.subgroup, address as u32, bytes)
-    }
-
     fn update(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
-        if self.compares {
-            return self.memory.swap(address as u32, size, change);
-        }
         self.memory.update(self.subgroup, address as u32, size, change)
+    }
+
+    fn swap(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        self.memory.swap(address as u32, size, change)
     }
 }
 
@@ -142,7 +99,9 @@ impl Definedness for Indirect<'_> {}
 
 impl Port for Indirect<'_> {
     const SPACE: Space = Space::Arguments;
+}
 
+impl port::Port for Indirect<'_> {
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
         let offset = address.wrapping_sub(INDIRECT_DATA.into());
         bytes.copy_from_slice(&self.0[within(Self::SPACE, Access::Read, offset, bytes.len(), self.0.len())?]);
@@ -214,7 +173,9 @@ impl Definedness for Scratch {
 impl Port for Scratch {
     const SPACE: Space = Space::Private;
     const KEEPS_UNDEFINED: bool = true;
+}
 
+impl port::Port for Scratch {
     #[inline(always)]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), FaultKind> {
         self.reach(Access::Read, address, bytes.len()).map(|held| bytes.copy_from_slice(held))

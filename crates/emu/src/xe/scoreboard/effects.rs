@@ -15,7 +15,7 @@ use crate::xe::alu::matrix_operands;
 use crate::xe::message::{gather_list, gathered_registers};
 use crate::xe::registers::{ACCUMULATORS, Elements, GRF, byte_range, whole_registers};
 use crate::xe::thread::Thread;
-use crate::xe::{Outcome, each_lane, illegal, unmodelled};
+use crate::xe::{Outcome, each_lane, first_lanes, illegal, unmodelled};
 
 /// Where an instruction executes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,6 +139,8 @@ pub struct Effects {
     reach: Reach,
     pub opcode: Opcode,
     pub unit: Unit,
+    /// The lanes whose being active matters to it.
+    pub lanes: u32,
     /// Never of the inferred pipe.
     pub distance: Option<Distance>,
     /// The tokens whose holders must have read their sources, as a set of bits.
@@ -176,6 +178,11 @@ impl Effects {
             reach: Reach::default(),
             opcode: inst.opcode,
             unit: unit(inst),
+            lanes: match inst.detail {
+                Detail::Branch(_) | Detail::Sync(_) => 0,
+                _ if inst.no_mask => 0,
+                _ => first_lanes(inst.exec_size.into()) << inst.channel_offset,
+            },
             distance: inst.swsb.distance.map(|distance| Distance { pipe: named(distance.pipe), ..distance }),
             awaits_sources: 0,
             awaits_results: 0,

@@ -2,8 +2,7 @@
 //!
 //! The emulator computes every result at once. Beside that, a [`Scoreboard`] follows which
 //! instructions hardware could still be working on, and faults when one of their registers is
-//! touched too soon. It depends on the path that a thread takes and not on its data, so the outcome
-//! for a block and a state is worked out once, and from then on costs one comparison.
+//! touched too soon.
 
 mod effects;
 mod latency;
@@ -11,25 +10,15 @@ mod state;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use treepie_xe_isa::{Inst, Resources};
 
 use super::thread::Thread;
 use super::{Outcome, Stop};
+use crate::transitions::{self, Charge, StateId, Transition};
 use effects::{Effects, Reach};
 use state::Scoreboard;
 
-/// With more transitions than this, all are forgotten.
-const MOST_TRANSITIONS: usize = 1 << 16;
-
-/// A state of the scoreboard, as [`Transitions`] numbers them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct StateId(u32);
-
-impl StateId {
-    /// Nothing is in flight.
-    pub const IDLE: Self = Self(0);
-}
+pub type Transitions = transitions::Transitions<Scoreboard, Cause>;
 
 /// The instructions of a block, as the scoreboard sees them.
 #[derive(Default)]
@@ -38,22 +27,18 @@ pub struct Schedule {
     /// The first instruction, if it has an indirect operand. No other has.
     indirect: Option<Inst>,
     /// The last two ways through the block, unless they depend on an address.
-    recent: [Option<(Cause, Transition)>; 2],
+    recent: [Option<((StateId, bool), Transition)>; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Cause {
-    from: StateId,
+pub struct Cause {
     /// The block's offset and its number of instructions.
     block: (u32, u32),
     jumped: bool,
+    reach: Option<Reach>,
 }
 
-#[derive(Clone, Copy)]
-struct Transition {
-    to: StateId,
-    cycles: u32,
-}
+type Followed<T> = Result<T, (u32, Box<Stop>)>;
 
 impl Schedule {
     pub fn push(&mut self, pc: u32, inst: &Inst, is_indirect: bool, resources: Resources) -> Outcome {
@@ -67,100 +52,47 @@ impl Schedule {
     pub fn forget(&mut self) {
         self.recent = [None; 2];
     }
-}
 
-/// The states and transitions met so far.
-pub struct Transitions {
-    states: Vec<Arc<Scoreboard>>,
-    ids: FxHashMap<Arc<Scoreboard>, StateId>,
-    known: FxHashMap<(Cause, Option<Reach>), Transition>,
-}
-
-impl Default for Transitions {
-    fn default() -> Self {
-        let mut transitions =
-            Self { states: Vec::new(), ids: FxHashMap::default(), known: FxHashMap::default() };
-        transitions.intern(Arc::default());
-        transitions
-    }
-}
-
-impl Transitions {
-    /// Takes the scoreboard of `thread` through the block at its `pc`, and returns the cycles.
+    /// Takes the scoreboard of `thread` through the block, which is at its `pc`.
     #[inline]
-    pub fn follow(&mut self, schedule: &mut Schedule, thread: &mut Thread) -> Result<u32, (u32, Box<Stop>)> {
-        let block = (thread.pc, schedule.effects.len() as u32);
-        let cause = Cause { from: thread.scoreboard, block, jumped: thread.jumped };
-        let transition = match schedule.recent {
-            [Some((recent, transition)), _] | [_, Some((recent, transition))] if recent == cause => {
+    pub fn follow(&mut self, transitions: &mut Transitions, thread: &mut Thread) -> Followed<Transition> {
+        let transition = match self.recent {
+            [Some((way, transition)), _] | [_, Some((way, transition))]
+                if way == (thread.scoreboard, thread.jumped) =>
+            {
                 transition
             }
-            _ => self.look_up(schedule, cause, thread)?,
+            _ => self.look_up(transitions, thread)?,
         };
         thread.scoreboard = transition.to;
-        Ok(transition.cycles)
+        Ok(transition)
     }
 
-    fn look_up(
-        &mut self,
-        schedule: &mut Schedule,
-        cause: Cause,
-        thread: &Thread,
-    ) -> Result<Transition, (u32, Box<Stop>)> {
-        let reach = schedule.indirect.as_ref().map(|inst| Reach::of(inst, thread));
+    fn look_up(&mut self, transitions: &mut Transitions, thread: &Thread) -> Followed<Transition> {
+        let reach = self.indirect.as_ref().map(|inst| Reach::of(inst, thread));
         let reach = reach.transpose().map_err(|stop| (thread.pc, stop))?;
-        let transition = match self.known.get(&(cause, reach)) {
-            Some(&transition) => transition,
-            None => self.work_out(schedule, cause, reach)?,
-        };
+        let cause = Cause { block: (thread.pc, self.effects.len() as u32), jumped: thread.jumped, reach };
+        let transition = transitions
+            .follow(thread.scoreboard, cause, |state, charges| self.issue(state, cause, charges))?;
         if reach.is_none() {
-            schedule.recent = [Some((cause, transition)), schedule.recent[0]];
+            self.recent = [Some(((thread.scoreboard, thread.jumped), transition)), self.recent[0]];
         }
         Ok(transition)
     }
 
-    #[cold]
-    fn work_out(
-        &mut self,
-        schedule: &Schedule,
-        cause: Cause,
-        reach: Option<Reach>,
-    ) -> Result<Transition, (u32, Box<Stop>)> {
-        let mut state = Scoreboard::clone(&self.states[cause.from.0 as usize]);
+    fn issue(&self, state: &mut Scoreboard, cause: Cause, charges: &mut Vec<Charge>) -> Followed<()> {
         if cause.jumped {
-            state.jump();
+            let branch = state.jump().unwrap_or(cause.block.0);
+            charges.push(Charge { address: branch.into(), cycles: state.now(), executions: 0, lanes: 0 });
         }
-        for (index, effects) in schedule.effects.iter().enumerate() {
-            let reaching = reach.filter(|_| index == 0).map(|reach| Arc::new(effects.reaching(reach)));
+        for (index, effects) in self.effects.iter().enumerate() {
+            let reaching = cause.reach.filter(|_| index == 0).map(|reach| Arc::new(effects.reaching(reach)));
+            let before = state.now();
             state.issue(reaching.unwrap_or_else(|| effects.clone())).map_err(|stop| (effects.pc, stop))?;
+            let cycles = state.now() - before;
+            charges.push(Charge { address: effects.pc.into(), cycles, executions: 1, lanes: effects.lanes });
         }
-        let cycles = state.restart_clock();
-        let transition = Transition { to: self.intern(Arc::new(state)), cycles };
-        self.known.insert((cause, reach), transition);
-        Ok(transition)
-    }
-
-    fn intern(&mut self, state: Arc<Scoreboard>) -> StateId {
-        *self.ids.entry(state).or_insert_with_key(|state| {
-            self.states.push(state.clone());
-            StateId(self.states.len() as u32 - 1)
-        })
-    }
-
-    /// Whether a store to shared memory has no finished fence after it.
-    pub fn has_unfenced_stores(&self, state: StateId) -> bool {
-        self.states[state.0 as usize].has_unfenced_stores()
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.known.len() > MOST_TRANSITIONS
-    }
-
-    /// Forgets everything but the states in `live`, which get new numbers.
-    pub fn keep_only<'a>(&mut self, live: impl Iterator<Item = &'a mut StateId>) {
-        let old = std::mem::take(self);
-        for id in live {
-            *id = self.intern(old.states[id.0 as usize].clone());
-        }
+        state.restart_clock();
+        Ok(())
     }
 }

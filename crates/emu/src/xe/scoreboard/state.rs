@@ -7,7 +7,7 @@ use treepie_launch::FaultKind;
 use treepie_xe_isa::{Distance, Opcode, Pipe};
 
 use super::effects::{ACCUMULATOR, Effects, INTERLOCKED_COUNT, SharedOrder, Unit};
-use super::latency::{FLAG_OR_ADDRESS, JUMP};
+use super::latency::{FLAG_OR_ADDRESS, JUMP, LONGEST_QUEUE, Resource};
 use crate::xe::{Outcome, each_lane};
 
 /// The in-order pipes, each with the most instructions that can be unfinished in it.
@@ -24,6 +24,8 @@ pub struct Scoreboard {
     shared_stores: SharedStores,
     /// The cycle in which each interlocked register is ready.
     interlocks: [u32; INTERLOCKED_COUNT],
+    /// The cycle in which each resource is free.
+    resources: [u32; Resource::COUNT],
     /// The cycle in which the next instruction can issue.
     now: u32,
 }
@@ -65,7 +67,15 @@ impl Scoreboard {
         for register in each_lane(effects.interlocked_reads.into()) {
             self.now = self.now.max(self.interlocks[register as usize]);
         }
-        let (timing, start) = (effects.timing, self.now);
+        let (timing, mut start) = (effects.timing, self.now);
+        if let Some((resource, busy)) = timing.occupies {
+            let free = &mut self.resources[resource as usize];
+            start = start.max(*free);
+            *free = start + busy;
+            // Messages wait in a queue. When that is full, or for anything else, the thread waits.
+            let queued = if matches!(effects.unit, Unit::Message(_)) { LONGEST_QUEUE } else { 0 };
+            self.now = self.now.max(start.saturating_sub(queued));
+        }
         for register in each_lane(effects.interlocked_writes.into()) {
             let latency = if 1 << register == ACCUMULATOR { timing.result } else { FLAG_OR_ADDRESS };
             self.interlocks[register as usize] = start + latency;
@@ -79,24 +89,29 @@ impl Scoreboard {
         self.record(InFlight { effects, ready: start + timing.result }, start + timing.sources)
     }
 
-    /// A jump outlasts all that is in the pipes.
-    pub fn jump(&mut self) {
+    /// A jump outlasts all that is in the pipes. Returns the offset of its branch, which was the last to enter.
+    pub fn jump(&mut self) -> Option<u32> {
+        let branch = self.pipes[0].last().map(|flight| flight.effects.pc);
         self.now += JUMP;
         self.await_distance(Some(Distance { pipe: Pipe::All, count: 1 }));
+        branch
     }
 
-    /// Makes the present cycle 0, so that equal states compare equal. Returns what it was.
-    pub fn restart_clock(&mut self) -> u32 {
+    pub fn now(&self) -> u32 {
+        self.now
+    }
+
+    /// Makes the present cycle 0, so that equal states compare equal.
+    pub fn restart_clock(&mut self) {
         let now = std::mem::take(&mut self.now);
         let in_order = self.pipes.iter_mut().flatten().map(|flight| &mut flight.ready);
         let holders = self
             .out_of_order
             .iter_mut()
             .flat_map(|holder| holder.reading.iter_mut().chain([&mut holder.flight.ready]));
-        for cycle in in_order.chain(holders).chain(&mut self.interlocks) {
+        for cycle in in_order.chain(holders).chain(&mut self.interlocks).chain(&mut self.resources) {
             *cycle = cycle.saturating_sub(now);
         }
-        now
     }
 
     fn await_distance(&mut self, distance: Option<Distance>) {

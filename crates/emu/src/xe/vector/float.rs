@@ -4,9 +4,9 @@ use treepie_float::{Format, Rounding};
 use treepie_xe_isa::{Condition, Detail, MathFunction, Opcode, Src, Type};
 
 use super::integer::exact_type;
-use super::rounding::{flush_half, sum_to_odd, truncated_sum};
 use super::step::Operand;
 use super::{Comparison, Half, Value, half};
+use crate::rounding::{flush_half, sum_to_odd, truncated_sum};
 use crate::xe::alu::{approximate, float_format};
 
 /// A routine of arithmetic, whose every NaN result is the same one. That is seen to on the bits, because the

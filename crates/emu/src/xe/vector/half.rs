@@ -1,8 +1,8 @@
 //! The routines that convert between `hf` and `f`. Hosts with AVX2 have instructions for that.
 #![allow(unsafe_code)]
 
-use super::rounding::{narrow_to_half, widen_half};
 use super::step::Routine;
+use crate::rounding::{narrow_to_half, widen_half};
 
 pub fn widening() -> Routine {
     Routine {

@@ -9,11 +9,10 @@ mod step;
 mod float;
 mod half;
 mod integer;
-mod rounding;
 #[cfg(test)]
 mod tests;
 
-pub use step::{Host, Step, run};
+pub use step::{Step, run};
 
 use std::ops::Range;
 
@@ -22,6 +21,7 @@ use treepie_xe_isa::{Inst, Opcode, Place, PredicateMode, Reg, Resources, Src, Ty
 
 use super::first_lanes;
 use super::registers::{Elements, FloatMode, SLOT, TEMPORARIES, TEMPORARY_COUNT, flag_offset};
+use crate::host::Host;
 use step::{Gate, Operand, Routine, WIDTH};
 
 /// All that the steps of an instruction depend on, beside the instruction.
@@ -240,6 +240,10 @@ impl Half<'_> {
             self.latest = self.latest.filter(|_| value.size == size);
             return Some(value.operand);
         }
+        if (value.size, ty.bytes(), size) == (8, 4, 4) && shift.is_multiple_of(32) {
+            let half = if shift == 0 { map!(|a: u64| a as u32) } else { map!(|a: u64| (a >> 32) as u32) };
+            return self.emit(half, &[value.operand]);
+        }
         macro_rules! from {
             ($from:ty) => {
                 match size {
@@ -310,12 +314,14 @@ impl Half<'_> {
                 })
             };
         }
-        let routine = match pitch {
-            2 => merge!(u16),
-            4 => merge!(u32),
+        let (at, shift) = container(at, size, pitch);
+        let routine = match (pitch, size, shift) {
+            (2, ..) => merge!(u16),
+            (4, ..) => merge!(u32),
+            (_, 4, 0) => map!(|new: u32, old: u64| old >> 32 << 32 | u64::from(new)),
+            (_, 4, 32) => map!(|new: u32, old: u64| u64::from(new) << 32 | u64::from(old as u32)),
             _ => merge!(u64),
         };
-        let (at, shift) = container(at, size, pitch);
         self.push(
             routine,
             false,

@@ -4,6 +4,7 @@
 //! operand takes no branch, whether it is a vector, a scalar or a constant.
 #![allow(unsafe_code)]
 
+use crate::host::Host;
 use crate::xe::registers::{Registers, ZEROS};
 
 /// The lanes of a step that is not scalar.
@@ -82,27 +83,6 @@ pub struct Routine {
     pub avx2: Code,
 }
 
-/// The vector instructions that steps may use.
-#[derive(Clone, Copy)]
-pub struct Host {
-    avx2: bool,
-}
-
-impl Host {
-    pub const PORTABLE: Self = Self { avx2: false };
-
-    pub fn detect() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("f16c")
-        {
-            return Self { avx2: true };
-        }
-        Self::PORTABLE
-    }
-}
-
 impl Step {
     pub fn new(
         routine: Routine,
@@ -112,7 +92,7 @@ impl Step {
         dst: usize,
         gate: Gate,
     ) -> Self {
-        let routine = match (scalar, host.avx2) {
+        let routine = match (scalar, host.has_avx2()) {
             (true, _) => routine.scalar,
             #[cfg(target_arch = "x86_64")]
             (false, true) => routine.avx2,

@@ -66,6 +66,7 @@ pub fn sum_to_odd(a: f32, b: f32) -> f32 {
 }
 
 /// `a + b`, rounded toward zero.
+#[cfg(feature = "xe")]
 #[inline(always)]
 pub fn truncated_sum(a: f64, b: f64) -> f32 {
     let (sum, error) = two_sum!(a, b);
