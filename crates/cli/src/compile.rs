@@ -98,7 +98,10 @@ impl Emit {
 
 impl Compile {
     pub fn execute(self) -> Result {
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        if self.files.len() > 1 {
+            output::clean_up_on_interrupt();
+        }
         let options = self.options()?;
         let destinations = self.destinations()?;
         let progress = Progress::new(self.files.len() as u64, "files");

@@ -123,6 +123,10 @@ impl Build {
             Some(language) => Source::new(name(path), language, &bytes),
             None => Source::detect(name(path), &bytes)?,
         };
+        // An outside compiler works on temporary files.
+        if matches!(source.language(), Language::OpenClC | Language::Glsl) {
+            output::clean_up_on_interrupt();
+        }
         Ok(then(&source)?)
     }
 

@@ -59,6 +59,19 @@ enum Command {
     Man,
 }
 
+/// Describing every subcommand to clap would take a tenth of a short compilation.
+#[derive(Parser)]
+#[command(name = "treepie")]
+enum OnlyCompile {
+    Compile(compile::Compile),
+}
+
+impl From<OnlyCompile> for Command {
+    fn from(OnlyCompile::Compile(command): OnlyCompile) -> Self {
+        Self::Compile(command)
+    }
+}
+
 impl Command {
     fn execute(self) -> Result {
         match self {
@@ -82,9 +95,14 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let command = Command::parse();
-    #[cfg(unix)]
-    output::clean_up_on_interrupt();
+    let command = match std::env::args_os().nth(1).is_some_and(|word| word == "compile") {
+        true => OnlyCompile::parse().into(),
+        false => Command::parse(),
+    };
+    // A short compilation would notice the thread's start, so that command asks for it when it is needed.
+    if !matches!(command, Command::Compile(_)) {
+        output::clean_up_on_interrupt();
+    }
     // The panic hook has already printed the message and its place.
     let outcome = panic::catch_unwind(|| command.execute()).unwrap_or_else(|_| Err(Failure::panic()));
     outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)

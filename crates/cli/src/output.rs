@@ -3,13 +3,16 @@
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use crate::failure::{Failure, Result};
 use crate::progress;
 
 /// Held while a temporary file exists, so that an interrupt waits for it to go.
+#[cfg(unix)]
 static WRITING: Mutex<()> = Mutex::new(());
+#[cfg(unix)]
+static WATCHING: Once = Once::new();
 
 /// Whether a path stands for standard input or output.
 pub fn is_stream(path: &Path) -> bool {
@@ -55,10 +58,14 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return fs::write(path, bytes);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let _writing = WRITING.lock();
+    uninterrupted(|| swap_in(&path, bytes, old))
+}
+
+/// Writes a temporary file beside `path`, and renames it.
+fn swap_in(path: &Path, bytes: &[u8], old: Option<fs::Metadata>) -> io::Result<()> {
     let create = |path: &Path| fs::File::create_new(path);
     let mut file =
-        tempfile::Builder::new().prefix(".treepie").make_in(path.parent().unwrap_or(&path), create)?;
+        tempfile::Builder::new().prefix(".treepie").make_in(path.parent().unwrap_or(path), create)?;
     file.write_all(bytes)?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
@@ -66,8 +73,33 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
-#[cfg(unix)]
+/// Starts a thread that tidies up if the command is interrupted.
 pub fn clean_up_on_interrupt() {
+    #[cfg(unix)]
+    WATCHING.call_once(watch_for_interrupt);
+}
+
+/// Makes an interrupt wait for `work`, which is short. This costs a tenth of the thread's start.
+#[cfg(unix)]
+fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    use nix::sys::signal::{SigSet, Signal};
+
+    let _writing = WRITING.lock();
+    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
+    // If they cannot be held back, a signal still ends the process, only less tidily.
+    let _ = signals.thread_block();
+    let result = work();
+    let _ = signals.thread_unblock();
+    result
+}
+
+#[cfg(not(unix))]
+fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+#[cfg(unix)]
+fn watch_for_interrupt() {
     use signal_hook::consts::{SIGINT, SIGTERM};
 
     // Without handlers a signal still ends the process, only less tidily.
