@@ -12,20 +12,21 @@ fn sweep<M: Machine>(program: &mut Program<M>) -> bool {
     let Program { blocks, values, .. } = program;
     let mut used = vec![false; values.count()];
     let mut removed_phi = false;
+    let mut keep = Vec::new();
     for block in blocks.iter_mut().rev() {
-        let mut keep = vec![false; block.insts.len()];
+        keep.resize(block.insts.len(), false);
         for (inst, keep) in block.insts.iter().zip(&mut keep).rev() {
-            *keep = inst.op.trails()
-                || inst.effects().writes != 0
-                || values.all(&inst.results).any(|value| used[value.index()]);
+            *keep = values.all(&inst.results).any(|value| used[value.index()])
+                || inst.op.trails()
+                || inst.effects().writes != 0;
             if *keep {
                 values.all(&inst.sources).for_each(|value| used[value.index()] = true);
             } else {
                 removed_phi |= matches!(inst.op, Op::PhiDst);
             }
         }
-        let mut keep = keep.into_iter();
-        block.insts.retain(|_| keep.next() == Some(true));
+        let mut keep = keep.iter();
+        block.insts.retain(|_| keep.next() == Some(&true));
     }
     if removed_phi {
         let orphan = |inst: &Inst<M>| matches!(inst.op, Op::PhiSrc(phi) if !used[phi.index()]);

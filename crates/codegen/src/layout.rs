@@ -1,7 +1,7 @@
 //! Turns the blocks' edges into jumps, leaving out those that only cross an empty block.
 
 use crate::cfg::Joins;
-use crate::{Cfg, Inst, Machine, Op, Operand, Program};
+use crate::{Block, Cfg, Inst, Machine, Op, Operand, Program};
 
 /// How a block ends, unless it falls into the next.
 #[derive(Clone, Copy, Debug)]
@@ -17,12 +17,23 @@ pub struct Layout {
     pub jumps: Vec<Option<Jump>>,
     /// Whether lanes may be waiting at the start of each block.
     pub is_join: Vec<bool>,
+    /// For a block that no jump skips, the flag that says which lanes run it.
+    pub predicates: Vec<Option<Operand>>,
     joins: Joins,
 }
 
 impl Layout {
     /// The program is allocated.
     pub fn new<M: Machine>(program: &Program<M>, cfg: &Cfg) -> Self {
+        Self::predicating(program, cfg, |_| false)
+    }
+
+    /// Runs the arms of a divergent branch under its flag, with no jump, if the machine `accepts` each.
+    pub fn predicating<M: Machine>(
+        program: &Program<M>,
+        cfg: &Cfg,
+        accepts: impl Fn(&Block<M>) -> bool,
+    ) -> Self {
         let mut jumps: Vec<Option<Jump>> = program.blocks.iter().map(jump_of).collect();
         let empty: Vec<bool> =
             program.blocks.iter().map(|block| block.insts.iter().all(Inst::is_silent)).collect();
@@ -35,6 +46,8 @@ impl Layout {
                 jumps[block] = None;
             }
         }
+
+        let predicates = predicate_arms(&mut jumps, &empty, |block| accepts(&program.blocks[block]));
 
         let waits = |(block, jump): (usize, &Option<Jump>)| {
             jump.filter(|jump| jump.divergent && jump.target > block).map(|jump| jump.target)
@@ -63,7 +76,7 @@ impl Layout {
                 jumps[found.latch] = None;
             }
         }
-        Self { jumps, is_join, joins }
+        Self { jumps, is_join, predicates, joins }
     }
 
     /// Where the thread goes from a join at the start of `block` if no lane is active even then.
@@ -77,10 +90,39 @@ impl Layout {
     }
 }
 
-fn jump_of<M: Machine>(block: &crate::Block<M>) -> Option<Jump> {
+fn jump_of<M: Machine>(block: &Block<M>) -> Option<Jump> {
     let branch = block.insts.last().filter(|inst| matches!(inst.op, Op::Branch));
     let condition = branch.map(|branch| branch.sources[0].negated());
     Some(Jump { target: *block.successors.last()?, condition, divergent: block.divergent })
+}
+
+fn predicate_arms(
+    jumps: &mut [Option<Jump>],
+    empty: &[bool],
+    accepts: impl Fn(usize) -> bool,
+) -> Vec<Option<Operand>> {
+    let mut predicates = vec![None; jumps.len()];
+    for block in 0..jumps.len() {
+        let Some(Jump { target, condition: Some(flag), divergent: true }) = jumps[block] else { continue };
+        let first = block + 1;
+        let runs_into = |arm: usize, end: usize| {
+            arm < end && (arm..end).all(|at| jumps[at].is_none() && (at == arm || empty[at])) && accepts(arm)
+        };
+        // Where the first arm jumps over the second, nothing but the branch leads to that one.
+        let has_two_arms = |onward: Jump| {
+            target == first + 1
+                && onward.condition.is_none()
+                && accepts(first)
+                && runs_into(target, onward.target)
+        };
+        if jumps.get(first).copied().flatten().map_or_else(|| runs_into(first, target), has_two_arms) {
+            (jumps[block], predicates[first]) = (None, Some(flag.negated()));
+            if jumps[first].take().is_some() {
+                predicates[target] = Some(flag);
+            }
+        }
+    }
+    predicates
 }
 
 /// Makes a branch go where an arm with nothing but a forward jump would have gone.

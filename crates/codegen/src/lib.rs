@@ -58,4 +58,4 @@ pub use spill::spill;
 pub use text::{ParseError, parse};
 pub use trace::{Role, Trace, Tracer};
 pub use validate::{Failure, Invalid, validate};
-pub use value::{Counts, File, Value, Values};
+pub use value::{Counts, File, Parts, Value, Values};

@@ -56,14 +56,14 @@ impl Deaths {
 
     pub fn enter<M: Machine>(&mut self, block: &Block<M>, live_out: &[Value], values: &Values) {
         for (position, inst) in block.insts.iter().enumerate() {
-            for value in values.all(&inst.sources).chain(values.all(&inst.results)) {
-                self.0[value.index()] = position;
-            }
+            values.all(&inst.sources).for_each(|value| self.0[value.index()] = position);
+            values.all(&inst.results).for_each(|value| self.0[value.index()] = position);
         }
         live_out.iter().for_each(|value| self.0[value.index()] = usize::MAX);
     }
 
     /// Whether a value that is live before the instruction at `position`, or defined by it, is dead after it.
+    #[inline]
     pub fn dies_at(&self, value: Value, position: usize) -> bool {
         self.0[value.index()] == position
     }

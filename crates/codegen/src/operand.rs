@@ -46,12 +46,14 @@ pub struct Operand {
 }
 
 impl From<Shape> for Operand {
+    #[inline]
     fn from(shape: Shape) -> Self {
         Self { shape, ..Self::NULL }
     }
 }
 
 impl From<Value> for Operand {
+    #[inline]
     fn from(first: Value) -> Self {
         Shape::Run { first, len: 1 }.into()
     }
@@ -67,24 +69,29 @@ impl Operand {
         reg: None,
     };
 
+    #[inline]
     pub fn immediate(bits: u64) -> Self {
         Shape::Immediate(bits).into()
     }
 
+    #[inline]
     pub fn as_immediate(&self) -> Option<u64> {
         if let Shape::Immediate(bits) = self.shape { Some(bits) } else { None }
     }
 
     /// The value of a scalar operand.
+    #[inline]
     pub fn as_value(&self) -> Option<Value> {
         if let Shape::Run { first, len: 1 } = self.shape { Some(first) } else { None }
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         self.shape == Shape::Null
     }
 
     /// The number of values, and so of registers.
+    #[inline]
     pub fn len(&self) -> usize {
         match self.shape {
             Shape::Run { len, .. } | Shape::Gather { len, .. } => len.into(),
@@ -93,10 +100,12 @@ impl Operand {
     }
 
     /// Whether it is null or an immediate.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    #[inline]
     pub fn file(&self) -> Option<File> {
         match self.shape {
             Shape::Run { first, .. } => Some(first.file()),
@@ -109,40 +118,49 @@ impl Operand {
     ///
     /// # Panics
     /// Before allocation, or if the operand names no value.
+    #[inline]
     pub fn reg(&self) -> Reg {
         self.reg.expect("the operand has a register").into()
     }
 
+    #[inline]
     pub fn has_modifier(&self) -> bool {
         self.negate || self.abs
     }
 
+    #[inline]
     pub fn negated(self) -> Self {
         Self { negate: !self.negate, ..self }
     }
 
+    #[inline]
     pub fn absolute(self) -> Self {
         Self { negate: false, abs: true, ..self }
     }
 
     /// The same values, with no modifier or constraint.
+    #[inline]
     pub fn bare(self) -> Self {
         self.shape.into()
     }
 
+    #[inline]
     pub fn aligned(self, align: u8) -> Self {
         Self { align, ..self }
     }
 
+    #[inline]
     pub fn constrained(self, constraint: Constraint) -> Self {
         Self { constraint, ..self }
     }
 
+    #[inline]
     pub(crate) fn placed(self, reg: Reg) -> Self {
         Self { reg: Some(reg as u16), ..self }
     }
 
     /// Whether some register of its bank would not do.
+    #[inline]
     pub(crate) fn needs_window(&self) -> bool {
         self.len() > 1
             || self.len() == 1 && (self.align > 1 || matches!(self.constraint, Constraint::Fixed(_)))

@@ -37,22 +37,26 @@ impl<'a> Meter<'a> {
         live_out.iter().for_each(|&value| self.revive::<M>(value));
     }
 
+    #[inline]
     pub fn is_live(&self, value: Value) -> bool {
         self.live_in_walk[value.index()] == self.walk
     }
 
     /// Steps over an instruction and gives its demand.
+    #[inline]
     pub fn step<M: Machine>(&mut self, inst: &Inst<M>) -> Counts {
         let values = self.values;
-        values.all(&inst.results).for_each(|value| self.revive::<M>(value));
-        let after = self.live;
+        let mut after = self.live;
         for value in values.all(&inst.results) {
-            self.live_in_walk[value.index()] = 0;
-            self.live[M::bank(value.file())] -= 1;
+            if std::mem::take(&mut self.live_in_walk[value.index()]) == self.walk {
+                self.live[M::bank(value.file())] -= 1;
+            } else {
+                after[M::bank(value.file())] += 1;
+            }
         }
         values.all(&inst.sources).for_each(|value| self.revive::<M>(value));
         let mut during = self.live;
-        for result in &inst.results {
+        for result in inst.results.iter().filter(|_| !inst.has_free_result()) {
             if let Some(bank) = result.file().map(M::bank).filter(|&bank| inst.results_stand_apart(bank)) {
                 during[bank] += result.len() as u32;
             }
@@ -69,10 +73,9 @@ impl<'a> Meter<'a> {
         insts.rev().fold(self.live, |peak, inst| peak.max(self.step(inst)))
     }
 
+    #[inline(always)]
     fn revive<M: Machine>(&mut self, value: Value) {
-        if !self.is_live(value) {
-            self.live_in_walk[value.index()] = self.walk;
-            self.live[M::bank(value.file())] += 1;
-        }
+        let was_dead = std::mem::replace(&mut self.live_in_walk[value.index()], self.walk) != self.walk;
+        self.live[M::bank(value.file())] += u32::from(was_dead);
     }
 }

@@ -81,8 +81,9 @@ pub struct Inst<M> {
 }
 
 impl<M: Machine> Inst<M> {
+    #[inline]
     pub fn new(op: Op<M>, results: &[Operand], sources: &[Operand], location: Location) -> Self {
-        Self { op, results: SmallVec::from_slice(results), sources: SmallVec::from_slice(sources), location }
+        Self { op, results: operands(results), sources: operands(sources), location }
     }
 
     pub fn copy(to: impl Into<Operand>, from: impl Into<Operand>, location: Location) -> Self {
@@ -110,8 +111,17 @@ impl<M: Machine> Inst<M> {
     }
 
     /// The position of the source that is tied to a result.
+    #[inline]
     pub(crate) fn tied_source(&self, result: usize) -> Option<usize> {
         self.sources.iter().position(|source| source.constraint == Constraint::Tied(result as u8))
+    }
+
+    /// Whether it has one result, which may have any register, that of a dying source too. Most instructions do.
+    #[inline]
+    pub(crate) fn has_free_result(&self) -> bool {
+        let is_free =
+            |result: &Operand| (result.len(), result.align, result.constraint) == (1, 1, Constraint::Any);
+        matches!(&self.results[..], [result] if is_free(result)) && self.tied_source(0).is_none()
     }
 
     /// Whether the results in a bank may have to lie beside the sources that die here, instead of replacing them.
@@ -123,6 +133,16 @@ impl<M: Machine> Inst<M> {
                     || self.tied_source(at).is_some())
         })
     }
+}
+
+/// Quicker than [`SmallVec::from_slice`], which calls `memcpy`.
+#[inline]
+fn operands<const N: usize>(given: &[Operand]) -> SmallVec<[Operand; N]> {
+    if given.len() > N {
+        return SmallVec::from_slice(given);
+    }
+    let padded = std::array::from_fn(|at| given.get(at).copied().unwrap_or(Operand::NULL));
+    SmallVec::from_buf_and_len(padded, given.len())
 }
 
 #[derive(Clone, Debug)]

@@ -22,10 +22,9 @@ pub fn spill<M: Machine>(
     program: &mut Program<M>,
     cfg: &Cfg,
     limits: Counts,
-    liveness: Liveness,
+    mut liveness: Liveness,
 ) -> (Liveness, Pressure) {
     let mut pressure = Pressure::new(program, &liveness);
-    let mut liveness = liveness;
     for bank in File::ALL.into_iter().filter(|bank| !bank.is_slot()) {
         if pressure.peak[bank] > limits[bank] {
             Spiller::new(program, cfg, &liveness, &pressure, bank, limits[bank] as usize).run(program);

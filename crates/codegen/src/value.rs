@@ -40,6 +40,7 @@ impl File {
     }
 
     /// The graph over which its values are live.
+    #[inline]
     pub fn graph(self) -> Graph {
         match self {
             Self::Lane | Self::Wide | Self::LaneSlot | Self::WideSlot => Graph::Logical,
@@ -47,15 +48,18 @@ impl File {
         }
     }
 
+    #[inline]
     pub fn is_flag(self) -> bool {
         matches!(self, Self::Flag | Self::UniformFlag)
     }
 
+    #[inline]
     pub fn is_uniform(self) -> bool {
         matches!(self, Self::Uniform | Self::UniformFlag | Self::UniformSlot)
     }
 
     /// Whether it is memory for spilled values.
+    #[inline]
     pub fn is_slot(self) -> bool {
         self >= Self::UniformSlot
     }
@@ -68,10 +72,12 @@ pub struct Counts([u32; File::ALL.len()]);
 impl Counts {
     pub const UNLIMITED: Self = Self([u32::MAX / 2; File::ALL.len()]);
 
+    #[inline]
     pub fn max(self, other: Self) -> Self {
         Self(std::array::from_fn(|bank| self.0[bank].max(other.0[bank])))
     }
 
+    #[inline]
     pub fn fits(self, limits: Self) -> bool {
         self.0.iter().zip(limits.0).all(|(&count, limit)| count <= limit)
     }
@@ -80,12 +86,14 @@ impl Counts {
 impl Index<File> for Counts {
     type Output = u32;
 
+    #[inline]
     fn index(&self, bank: File) -> &u32 {
         &self.0[bank as usize]
     }
 }
 
 impl IndexMut<File> for Counts {
+    #[inline]
     fn index_mut(&mut self, bank: File) -> &mut u32 {
         &mut self.0[bank as usize]
     }
@@ -99,19 +107,23 @@ impl Value {
     const FILE_BITS: u32 = File::ALL.len().ilog2();
     pub(crate) const MAX_INDEX: usize = (u32::MAX >> Self::FILE_BITS) as usize;
 
+    #[inline]
     pub fn new(index: usize, file: File) -> Self {
         Self((index as u32) << Self::FILE_BITS | file as u32)
     }
 
+    #[inline]
     pub fn index(self) -> usize {
         (self.0 >> Self::FILE_BITS) as usize
     }
 
+    #[inline]
     pub fn file(self) -> File {
         File::ALL[self.0 as usize % File::ALL.len()]
     }
 
     /// The value that many indices on, in the same file.
+    #[inline]
     fn offset(self, by: usize) -> Self {
         Self(self.0 + ((by as u32) << Self::FILE_BITS))
     }
@@ -126,16 +138,19 @@ pub struct Values {
 
 impl Values {
     /// The size of a side table.
+    #[inline]
     pub fn count(&self) -> usize {
         self.count
     }
 
+    #[inline]
     pub fn add(&mut self, file: File) -> Value {
         self.count += 1;
         Value::new(self.count - 1, file)
     }
 
     /// A vector of new values.
+    #[inline]
     pub fn add_run(&mut self, file: File, len: usize) -> Operand {
         let first = Value::new(self.count, file);
         self.count += len;
@@ -163,6 +178,7 @@ impl Values {
     }
 
     /// Part `at` of an operand that has so many.
+    #[inline]
     pub fn part(&self, operand: &Operand, at: usize) -> Value {
         match operand.shape {
             Shape::Run { first, .. } => first.offset(at),
@@ -172,12 +188,42 @@ impl Values {
     }
 
     /// The values that an operand names, in order.
-    pub fn parts<'a>(&'a self, operand: &'a Operand) -> impl Iterator<Item = Value> + 'a {
-        (0..operand.len()).map(|at| self.part(operand, at))
+    #[inline]
+    pub fn parts<'a>(&'a self, operand: &'a Operand) -> Parts<'a> {
+        self.all(std::slice::from_ref(operand))
     }
 
     /// The values that several operands name.
-    pub fn all<'a>(&'a self, operands: &'a [Operand]) -> impl Iterator<Item = Value> + 'a {
-        operands.iter().flat_map(|operand| self.parts(operand))
+    #[inline]
+    pub fn all<'a>(&'a self, operands: &'a [Operand]) -> Parts<'a> {
+        Parts { values: self, operands, at: 0 }
+    }
+}
+
+/// Steps through the values of some operands. Every pass does this for every instruction, so scalars have a short way.
+pub struct Parts<'a> {
+    values: &'a Values,
+    operands: &'a [Operand],
+    /// The next part of the first operand.
+    at: usize,
+}
+
+impl Iterator for Parts<'_> {
+    type Item = Value;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value> {
+        loop {
+            let (operand, rest) = self.operands.split_first()?;
+            if let Some(scalar) = operand.as_value() {
+                self.operands = rest;
+                return Some(scalar);
+            }
+            if self.at < operand.len() {
+                self.at += 1;
+                return Some(self.values.part(operand, self.at - 1));
+            }
+            (self.operands, self.at) = (rest, 0);
+        }
     }
 }

@@ -24,6 +24,7 @@ pub fn lowering(mode: FloatMode) -> Target {
         adds_offsets: true,
         subgroup_size: Some(SUBGROUP_SIZE),
         max_subgroup_size: SUBGROUP_SIZE,
+        pressure_steps: |_| &[48, 104],
     }
 }
 

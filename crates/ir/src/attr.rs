@@ -174,6 +174,7 @@ impl Access {
     }
 
     /// Whether a pass may move, merge or drop the access as a single thread would allow.
+    #[inline]
     pub fn is_plain(&self) -> bool {
         self.order == Order::Plain && !self.volatile
     }

@@ -4,15 +4,13 @@ use crate::rules::MAX_PATTERN_DEPTH;
 use crate::{Attr, Builder, Function, Label, LocalId, Location, Op, Type, Value, Values, VariableId};
 
 /// Remembers what each value and scope of `from` has become. An instruction may be copied more than once, as
-/// unrolling does; its latest copy counts.
+/// unrolling does; its latest copy counts. The rules are tried only near what has changed.
 pub struct Copier<'a> {
     pub from: &'a Function,
-    /// Says that a simplifying builder wrote `from`. The rules are then tried only near what has changed.
-    pub is_simplified: bool,
     /// Given to the copies of instructions that have no location.
     pub default_location: Location,
+    /// The instructions, and then the constants.
     values: Vec<Copied>,
-    constants: Vec<Option<Value>>,
     labels: Vec<Label>,
     locals: Vec<Option<LocalId>>,
     variables: Vec<Option<VariableId>>,
@@ -26,19 +24,21 @@ struct Copied {
     reach: u8,
 }
 
+const UNSET: Copied = Copied { value: Value::ENTRY, reach: MAX_PATTERN_DEPTH };
+
 impl<'a> Copier<'a> {
     /// The parameters of `from` become `arguments`, and its returns leave `exit`.
     pub fn new(from: &'a Function, arguments: &[Value], exit: Label) -> Self {
         let mut copier = Self {
             from,
-            is_simplified: false,
             default_location: Location::default(),
-            values: vec![Copied { value: Value::ENTRY, reach: MAX_PATTERN_DEPTH }; from.inst_count()],
-            constants: vec![None; from.constants().len()],
+            values: vec![UNSET; from.inst_count() + from.constants().len()],
             labels: vec![exit; from.inst_count()],
             locals: vec![None; from.locals.len()],
             variables: vec![None; from.variables.len()],
         };
+        // It pads the operands of an instruction.
+        copier.values[Value::ENTRY.index()].reach = 0;
         copier.set_phis(Value::ENTRY, arguments);
         copier
     }
@@ -58,18 +58,32 @@ impl<'a> Copier<'a> {
     /// What a value has become. Only code that cannot run may ask for one that was not copied.
     #[inline]
     pub fn get(&mut self, b: &mut Builder, old: Value) -> Value {
-        if old.is_constant() {
-            *self.constants[old.index()].get_or_insert_with(|| b.pooled(self.from.constants()[old.index()]))
-        } else {
-            let value = self.values[old.index()].value;
-            debug_assert!(value != Value::ENTRY || !b.is_reachable(), "{old:?} is used before it is copied");
-            if value == Value::ENTRY { b.undefined(self.from.ty(old)) } else { value }
+        let value = self.values[self.slot(old)].value;
+        if value == Value::ENTRY { self.get_unset(b, old) } else { value }
+    }
+
+    #[inline(never)]
+    fn get_unset(&mut self, b: &mut Builder, old: Value) -> Value {
+        if !old.is_constant() {
+            debug_assert!(!b.is_reachable(), "{old:?} is used before it is copied");
+            return b.undefined(self.from.ty(old));
         }
+        let (slot, value) = (self.slot(old), b.pooled(self.from.constants()[old.index()]));
+        self.values[slot] = Copied { value, reach: 0 };
+        value
+    }
+
+    #[inline]
+    fn slot(&self, old: Value) -> usize {
+        old.index() + if old.is_constant() { self.from.inst_count() } else { 0 }
     }
 
     /// What the operands of an instruction have become.
+    #[inline]
     pub fn args(&mut self, b: &mut Builder, inst: Value) -> Values {
-        self.from.args(inst).iter().map(|&arg| self.get(b, arg)).collect()
+        let mut args = Values::new();
+        self.from.args(inst).iter().for_each(|&arg| args.push(self.get(b, arg)));
+        args
     }
 
     #[inline]
@@ -78,6 +92,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Sets a phi. Another phi is no change to the rules, which look into neither.
+    #[inline]
     pub fn set_phi(&mut self, b: &Builder, old: Value, new: Value) {
         self.values[old.index()] =
             Copied { value: new, reach: if b.op(new) == Some(Op::Phi) { 0 } else { MAX_PATTERN_DEPTH } };
@@ -91,10 +106,12 @@ impl<'a> Copier<'a> {
     }
 
     /// What a scope has become.
+    #[inline]
     pub fn label(&self, scope: Value) -> Label {
         self.labels[scope.index()]
     }
 
+    #[inline]
     pub fn set_label(&mut self, scope: Value, label: Label) {
         self.labels[scope.index()] = label;
     }
@@ -122,23 +139,42 @@ impl<'a> Copier<'a> {
 
     /// Copies one instruction of the body. A marker or call also sets its phis.
     pub fn copy(&mut self, b: &mut Builder, inst: Value) {
-        let (old, operands) = (self.from[inst], self.from.args(inst));
-        if !self.is_simplified || old.op >= Op::Entry || operands.len() > Op::MAX_ALU_INPUTS {
-            let args = self.args(b, inst);
-            return self.copy_with(b, inst, &args);
+        let (from, old) = (self.from, &self.from[inst]);
+        let Some([x, y, z]) = old.padded_args().filter(|_| old.is_settled && b.is_reachable()) else {
+            return self.copy_afresh(b, inst);
+        };
+        let [x, y, z] = [self.values[self.slot(x)], self.values[self.slot(y)], self.values[self.slot(z)]];
+        if x.reach | y.reach | z.reach != 0 || matches!(old.op, Op::Get | Op::Set | Op::VariableAddress) {
+            return self.copy_near_change(b, inst);
         }
+        let next = Value::at(b.inst_count());
+        let value = b.adopt(from, old, [x.value, y.value, z.value], self.location(old.location));
+        self.values[inst.index()] =
+            Copied { value, reach: if value == next { 0 } else { MAX_PATTERN_DEPTH } };
+    }
+
+    #[inline(never)]
+    fn copy_afresh(&mut self, b: &mut Builder, inst: Value) {
+        let args = self.args(b, inst);
+        self.copy_with(b, inst, &args);
+    }
+
+    #[inline(never)]
+    fn copy_near_change(&mut self, b: &mut Builder, inst: Value) {
+        let (old, operands) = (self.from[inst], self.from.args(inst));
         let (mut args, mut reach) = ([Value::ENTRY; Op::MAX_ALU_INPUTS], 0);
         for (arg, &operand) in args.iter_mut().zip(operands) {
             *arg = self.get(b, operand);
-            reach = if operand.is_constant() { reach } else { reach.max(self.values[operand.index()].reach) };
+            reach = reach.max(self.values[self.slot(operand)].reach);
         }
-        let (args, attr, next) = (&mut args[..operands.len()], self.attr(b, inst), Value::at(b.inst_count()));
+        if reach == 0 && old.op.is_alu() {
+            // Only a constant was new.
+            return self.copy(b, inst);
+        }
+        let (args, attr, next) = (&args[..operands.len()], self.attr(b, inst), Value::at(b.inst_count()));
         b.location = self.location(old.location);
-        let value = match reach {
-            0 if old.op.is_pure() => b.unsimplified(old.op, old.flags, old.ty, attr, args),
-            _ => b.inst(old.op, old.flags, old.ty, attr, args),
-        };
-        let is_plain_copy = value == next && b[value].op == old.op && (reach == 0 || b.args(value) == args);
+        let value = b.inst(old.op, old.flags, old.ty, attr, args);
+        let is_plain_copy = value == next && b[value].op == old.op && b.args(value) == args;
         self.values[inst.index()] =
             Copied { value, reach: if is_plain_copy { reach.saturating_sub(1) } else { MAX_PATTERN_DEPTH } };
     }
@@ -192,7 +228,7 @@ pub fn rewrite(
         let old = from[inst];
         b.location = old.location;
         b.float_flags = old.flags & crate::Flags::STRICT;
-        let is_control = old.op >= Op::Entry;
+        let is_control = old.op.is_control();
         match (!is_control && b.is_reachable()).then(|| replace(&mut b, inst, &args)).flatten() {
             Some(new) => copier.set(inst, new),
             None => copier.copy_with(&mut b, inst, &args),

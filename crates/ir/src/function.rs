@@ -1,11 +1,11 @@
 //! A function's tables, and how to read them. Only a [`Builder`](crate::Builder) writes them.
 
 use std::fmt;
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Access, Attr, Location, Op, Rounding, Swizzle, Type, handle};
+use crate::{Access, Attr, Location, Op, Properties, Rounding, Swizzle, SystemValue, Type, handle};
 
 /// An instruction, which stands for its result, or a constant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,6 +31,12 @@ impl Value {
     #[inline]
     pub fn is_constant(self) -> bool {
         self.0 & Self::CONSTANT != 0
+    }
+
+    /// The instruction itself, and for a constant [`Self::ENTRY`], which side tables can mostly do without.
+    #[inline]
+    pub fn or_entry(self) -> Self {
+        if self.is_constant() { Self::ENTRY } else { self }
     }
 
     /// The position among the instructions, or for a constant among the constants.
@@ -125,9 +131,30 @@ pub struct Inst {
     pub flags: Flags,
     pub ty: Type,
     pub location: Location,
-    pub(crate) first_arg: u32,
-    pub(crate) arg_count: u32,
+    /// Its position among the function's attributes.
     pub(crate) attr: u32,
+    /// How many of `args` are operands, or [`Self::LISTED`].
+    pub(crate) arg_count: u8,
+    /// A simplifying builder made it, and its operands have not changed since: no rule fits it.
+    pub(crate) is_settled: bool,
+    /// The operands, and after them [`Value::ENTRY`].
+    pub(crate) args: [Value; Op::MAX_ALU_INPUTS],
+}
+
+impl Inst {
+    /// The operands are in the function's list, and `args` holds their start and number.
+    pub(crate) const LISTED: u8 = u8::MAX;
+
+    /// The operands filled up with [`Value::ENTRY`], unless there are more. Hot loops handle all three alike.
+    #[inline]
+    pub fn padded_args(&self) -> Option<[Value; Op::MAX_ALU_INPUTS]> {
+        (self.arg_count != Self::LISTED).then_some(self.args)
+    }
+
+    #[inline]
+    fn listed(&self) -> Range<usize> {
+        self.args[0].index()..self.args[0].index() + self.args[1].index()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -138,7 +165,8 @@ pub struct Function {
     pub locals: Vec<Type>,
     pub variables: Vec<Variable>,
     pub(crate) insts: Vec<Inst>,
-    pub(crate) args: Vec<Value>,
+    /// The operands of the instructions that have too many to hold.
+    pub(crate) listed_args: Vec<Value>,
     /// Entry 0 is [`Attr::None`], which most instructions share.
     pub(crate) attrs: Vec<Attr>,
     pub(crate) constants: Vec<Constant>,
@@ -168,6 +196,7 @@ impl Function {
         (0..self.insts.len() as u32).map(Value)
     }
 
+    #[inline]
     pub fn constants(&self) -> &[Constant] {
         &self.constants
     }
@@ -196,11 +225,16 @@ impl Function {
 
     #[inline]
     pub fn args(&self, inst: Value) -> &[Value] {
-        let Inst { first_arg, arg_count, .. } = self[inst];
-        &self.args[first_arg as usize..][..arg_count as usize]
+        self.args_of(&self[inst])
+    }
+
+    #[inline]
+    pub(crate) fn args_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
+        inst.args.get(..inst.arg_count.into()).unwrap_or_else(|| &self.listed_args[inst.listed()])
     }
 
     /// The operands of `value` if it is an unswizzled `op` with `N` of them.
+    #[inline]
     pub fn operands_of<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
         if self.op(value) != Some(op) || self.swizzles(value).is_some() {
             return None;
@@ -216,7 +250,7 @@ impl Function {
     /// What is known about the memory that a load, store or atomic touches.
     #[inline]
     pub fn access(&self, inst: Value) -> Option<Access> {
-        match self.attr(inst) {
+        match self.attrs[self[inst].attr as usize] {
             Attr::Access(access) | Attr::Atomic(_, access) => Some(access),
             _ => None,
         }
@@ -225,7 +259,7 @@ impl Function {
     /// The scope that a `break` leaves or a `continue` repeats.
     #[inline]
     pub fn target(&self, inst: Value) -> Option<Value> {
-        match self.attr(inst) {
+        match self.attrs[self[inst].attr as usize] {
             Attr::Scope(scope) => Some(scope),
             _ => None,
         }
@@ -238,6 +272,7 @@ impl Function {
     }
 
     /// The phis that follow an `entry`, `loop`, `end` or `call`.
+    #[inline]
     pub fn phis(&self, marker: Value) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         let first = marker.0 + 1;
         let count = self.insts[first as usize..].iter().take_while(|inst| inst.op == Op::Phi).count();
@@ -249,13 +284,29 @@ impl Function {
     }
 
     /// Whether an instruction must stay even if nothing uses its result.
+    #[inline]
     pub fn has_effect(&self, inst: Value) -> bool {
         self[inst].op.has_effect() || self.access(inst).is_some_and(|access| !access.is_plain())
     }
 
+    /// Whether its results may depend on the size of a subgroup.
+    pub fn sees_subgroup(&self) -> bool {
+        use SystemValue::{Lane, SubgroupId, SubgroupSize};
+        self.insts().any(|inst| match self[inst].op {
+            Op::System => matches!(self.attr(inst), Attr::System(Lane | SubgroupId | SubgroupSize, _)),
+            op => op.is(Properties::CONVERGENT) && !op.has_effect(),
+        })
+    }
+
     /// Replaces each operand with what `equal` gives for it, which must be visible wherever the operand is.
     pub fn substitute(&mut self, equal: impl Fn(Value) -> Value) {
-        self.args.iter_mut().for_each(|arg| *arg = equal(*arg));
+        for inst in &mut self.insts {
+            let listed = inst.listed();
+            let args = inst.args.get_mut(..inst.arg_count.into());
+            for arg in args.unwrap_or_else(|| &mut self.listed_args[listed]) {
+                inst.is_settled &= std::mem::replace(arg, equal(*arg)) == *arg;
+            }
+        }
     }
 
     /// Makes each instruction's position its location, and gives the locations that they had.

@@ -441,7 +441,14 @@ impl Op {
         self.is(Properties::ENDS_ARM)
     }
 
+    /// Whether it is a marker, jump, phi or call.
+    #[inline]
+    pub fn is_control(self) -> bool {
+        self >= Self::Entry
+    }
+
     /// Whether the flags that concern floats apply.
+    #[inline]
     pub fn is_float(self) -> bool {
         self == Self::Convert
             || self.info().inputs.first().is_some_and(|(_, slot)| slot.class == Class::Float)

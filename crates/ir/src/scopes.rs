@@ -16,14 +16,16 @@ impl Scopes {
         let mut arm_end = parent.clone();
         // The open scopes, each with the marker of its current arm.
         let mut open: Vec<(Value, Value)> = Vec::new();
+        let mut innermost = Value::ENTRY;
         for inst in function.insts() {
             let op = function[inst].op;
-            if let Some((scope, arm)) = open.last_mut() {
-                parent[inst.index()] = *scope;
-                if matches!(op, Op::Else | Op::End) {
-                    arm_end[arm.index()] = inst;
-                    *arm = inst;
-                }
+            parent[inst.index()] = innermost;
+            if !op.is_control() {
+                continue;
+            }
+            if let (Some((_, arm)), Op::Else | Op::End) = (open.last_mut(), op) {
+                arm_end[arm.index()] = inst;
+                *arm = inst;
             }
             if op.opens_scope() {
                 open.push((inst, inst));
@@ -31,6 +33,7 @@ impl Scopes {
                 arm_end[inst.index()] = inst;
                 open.pop();
             }
+            innermost = open.last().map_or(Value::ENTRY, |&(scope, _)| scope);
         }
         Self { parent, arm_end }
     }
@@ -54,6 +57,7 @@ impl Scopes {
     }
 
     /// Whether a value is made inside a scope, at any depth.
+    #[inline]
     pub fn contains(&self, scope: Value, value: Value) -> bool {
         scope < value && value < self.end(scope)
     }

@@ -20,32 +20,39 @@ impl Type {
     pub const B32: Self = Self::scalar(32);
     pub const B64: Self = Self::scalar(64);
 
+    #[inline]
     pub const fn scalar(bits: u32) -> Self {
         Self::vector(bits, 1)
     }
 
+    #[inline]
     pub const fn vector(bits: u32, components: u32) -> Self {
         Self { bits: bits as u8, components: components as u8 }
     }
 
     /// The size of one component.
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.bits as u32
     }
 
+    #[inline]
     pub const fn components(self) -> u32 {
         self.components as u32
     }
 
+    #[inline]
     pub const fn element(self) -> Self {
         Self::scalar(self.bits())
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.components > 1
     }
 
     /// The size in memory, where components are packed.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.bits().div_ceil(8) * self.components()
     }
@@ -82,11 +89,13 @@ impl Swizzle {
 }
 
 /// Ones in the low `bits` bits, for 1 to 64 bits.
+#[inline]
 pub const fn mask(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
 }
 
 /// The low `bits` bits of `value`, read as two's complement.
+#[inline]
 pub const fn sign_extend(value: u64, bits: u32) -> i64 {
     (value << (64 - bits)) as i64 >> (64 - bits)
 }

@@ -100,7 +100,7 @@ impl<'m> Optimiser<'m> {
     }
 
     fn run(&self, context: &Context, id: FunctionId, stages: &[&[Step]]) -> Result<Unit, Error> {
-        let mut unit = Unit::new(self.module[id].clone(), false);
+        let mut unit = Unit::new(self.module[id].clone());
         context.make_scalar(&mut unit)?;
         stages.iter().try_for_each(|steps| context.run(&mut unit, steps))?;
         Ok(unit)

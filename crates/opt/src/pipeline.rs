@@ -69,7 +69,7 @@ use Step::{Once, Repeat};
 const SETTLE: Step = Repeat(&[PROMOTE, SPACES, SPECIALISE, THREAD, FLATTEN, IF_CONVERT, UNROLL], 12);
 
 /// What every function goes through, callees before their callers.
-pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(INLINE), SETTLE];
+pub const OPTIMISE: &[Step] = &[Once(PROMOTE), Once(SPECIALISE), Once(INLINE), SETTLE];
 
 /// What a kernel goes through next, when no more of its indices will become known.
 pub const FINISH: &[Step] = &[
@@ -151,8 +151,7 @@ impl Context<'_> {
         {
             return Err(Error::Invalid { pass: pass.name, report: format!("{failures}\n{function}") });
         }
-        let is_verbatim = [SINK.name, COMPACT.name].contains(&pass.name);
-        *unit = Unit::new(function, unit.is_simplified || !is_verbatim);
+        unit.replace(function);
         Ok(true)
     }
 

@@ -16,8 +16,7 @@ pub struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     pub fn new(from: &'a Unit) -> Self {
-        let (mut copier, b) = Copier::replacing(from);
-        copier.is_simplified = from.is_simplified;
+        let (copier, b) = Copier::replacing(from);
         Self { from, b, copier, halved: &[], cursor: 1 }
     }
 
@@ -35,6 +34,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The next instruction that is live, can run and is no phi. It sets the builder's location and float flags.
+    #[inline(always)]
     pub fn advance(&mut self) -> Option<Value> {
         while self.cursor + 1 < self.from.inst_count() {
             let inst = Value::at(self.cursor);
@@ -55,6 +55,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Gives new instructions the location and float flags of an old one.
+    #[inline]
     pub fn stand_at(&mut self, inst: Value) {
         self.b.location = self.from[inst].location;
         self.b.float_flags = self.from[inst].flags & Flags::STRICT;
@@ -82,15 +83,18 @@ impl<'a> Rewriter<'a> {
     }
 
     /// What an old value has become.
+    #[inline]
     pub fn get(&mut self, old: Value) -> Value {
         self.copier.get(&mut self.b, old)
     }
 
+    #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
         self.copier.set(old, new);
     }
 
     /// What one operand has become.
+    #[inline]
     pub fn arg(&mut self, inst: Value, at: usize) -> Value {
         self.get(self.from.args(inst)[at])
     }
@@ -99,6 +103,7 @@ impl<'a> Rewriter<'a> {
         self.copier.args(&mut self.b, inst)
     }
 
+    #[inline]
     pub fn copy(&mut self, inst: Value) {
         match self.from[inst].op {
             Op::Loop | Op::Break | Op::Continue | Op::End => _ = self.copy_passing(inst, &[]),
@@ -108,9 +113,10 @@ impl<'a> Rewriter<'a> {
 
     /// Copies a loop, jump or `end` with further operands for further phis. Of a loop or `end`, gives those phis.
     pub fn copy_passing(&mut self, inst: Value, further: &[Value]) -> Values {
-        let mut args = self.passed(inst);
-        args.extend_from_slice(further);
-        let phis = match self.from[inst].op {
+        let op = self.from[inst].op;
+        let mut args = if op == Op::End { Values::new() } else { self.passed(inst) };
+        further.iter().for_each(|&value| args.push(value));
+        let phis = match op {
             Op::Loop => {
                 let (label, carried) = self.b.begin_loop(&args);
                 self.b.hint_loop(self.from[inst].flags);
@@ -123,14 +129,16 @@ impl<'a> Rewriter<'a> {
                 return Values::new();
             }
         };
-        self.bind_phis(inst, &phis).into()
+        let rest = self.bind_phis(inst, &phis);
+        if rest.is_empty() { Values::new() } else { Values::from_slice(rest) }
     }
 
     /// The scalars that a loop or jump passes to live phis.
     pub fn passed(&mut self, inst: Value) -> Values {
         let Some(marker) = self.from.fed_marker(inst) else { return self.args(inst) };
-        let mut scalars = Values::new();
-        for (phi, &arg) in self.from.phis(marker).zip(self.from.args(inst)) {
+        let args = self.from.args(inst);
+        let mut scalars = Values::with_capacity(args.len());
+        for (phi, &arg) in (marker.index() + 1..).map(Value::at).zip(args) {
             if self.from.is_live(phi) {
                 let value = self.get(arg);
                 if self.is_halved(phi) {
@@ -151,7 +159,11 @@ impl<'a> Rewriter<'a> {
             let count = if self.is_halved(phi) { 2 } else { self.from.ty(phi).components() as usize };
             // A scope that nothing leaves has no results.
             let Some((parts, rest)) = scalars.split_at_checked(count) else { break };
-            let value = if self.is_halved(phi) { self.b.pack(parts[0], parts[1]) } else { self.b.vec(parts) };
+            let value = match *parts {
+                [scalar] => scalar,
+                [low, high] if self.is_halved(phi) => self.b.pack(low, high),
+                _ => self.b.vec(parts),
+            };
             self.copier.set_phi(&self.b, phi, value);
             scalars = rest;
         }

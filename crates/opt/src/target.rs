@@ -27,4 +27,7 @@ pub struct Target {
     pub subgroup_size: Option<u32>,
     /// The most lanes that a subgroup can have.
     pub max_subgroup_size: u32,
+    /// The counts of live per-lane dwords past which the machine runs narrower, runs fewer threads or spills, rising.
+    /// They may depend on the lanes in a subgroup, if that is settled. Hoisting crosses none.
+    pub pressure_steps: fn(Option<u32>) -> &'static [u32],
 }

@@ -13,10 +13,12 @@ macro_rules! coded {
             pub const ALL: &[Self] = &[$(Self::$member,)*];
 
             /// The bits that stand for this.
+            #[inline]
             pub const fn code(self) -> u8 {
                 self as u8
             }
 
+            #[inline]
             pub const fn from_code(code: u8) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$member),)*
@@ -25,6 +27,7 @@ macro_rules! coded {
             }
 
             /// The spelling in text.
+            #[inline]
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$member => $text,)*

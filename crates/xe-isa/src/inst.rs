@@ -9,14 +9,17 @@ use crate::{Dst, Format, Opcode, Place, Reg, Region, Src, Swsb, Type};
 pub struct Flag(pub u8);
 
 impl Flag {
+    #[inline]
     pub const fn new(register: u8, half: u8) -> Self {
         Self(register * 2 + half)
     }
 
+    #[inline]
     pub const fn register(self) -> u8 {
         self.0 / 2
     }
 
+    #[inline]
     pub const fn half(self) -> u8 {
         self.0 % 2
     }
@@ -129,6 +132,7 @@ pub struct Send {
 
 impl Send {
     /// The registers of the result, unless the descriptor is in `a0`.
+    #[inline]
     pub const fn dst_len(self) -> Option<u8> {
         match self.desc {
             Desc::Immediate(desc) => Some(crate::message::Lengths::of(desc).dst),
@@ -137,6 +141,7 @@ impl Send {
     }
 
     /// The registers of the first payload, unless the descriptor is in `a0`.
+    #[inline]
     pub const fn src0_len(self) -> Option<u8> {
         match self.desc {
             Desc::Immediate(desc) => Some(crate::message::Lengths::of(desc).src0),
@@ -218,6 +223,7 @@ impl Inst {
     pub const MAX_LANES: u8 = 32;
 
     /// An instruction with no operands.
+    #[inline]
     pub const fn new(opcode: Opcode, exec_size: u8) -> Self {
         Self {
             opcode,
@@ -239,6 +245,7 @@ impl Inst {
     }
 
     /// An instruction with a destination and up to three sources.
+    #[inline]
     pub fn alu(opcode: Opcode, exec_size: u8, dst: Dst, sources: &[Src]) -> Self {
         let mut inst = Self { dst, ..Self::new(opcode, exec_size) };
         inst.src[..sources.len()].copy_from_slice(sources);
@@ -273,32 +280,39 @@ impl Inst {
         Self { detail: Detail::Branch(Branch { jip, uip, control }), ..Self::new(opcode, exec_size) }
     }
 
+    #[inline]
     pub const fn with_no_mask(self) -> Self {
         Self { no_mask: true, ..self }
     }
 
+    #[inline]
     pub const fn with_channel_offset(self, channel_offset: u8) -> Self {
         Self { channel_offset, ..self }
     }
 
     /// Predicated lane by lane.
+    #[inline]
     pub const fn with_predicate(self, flag: Flag, invert: bool) -> Self {
         Self { flag, predicate: Some(Predicate { mode: PredicateMode::Lane, invert }), ..self }
     }
 
+    #[inline]
     pub const fn with_condition(self, condition: Condition, flag: Flag) -> Self {
         Self { flag, condition: Some(condition), ..self }
     }
 
+    #[inline]
     pub const fn with_swsb(self, swsb: Swsb) -> Self {
         Self { swsb, ..self }
     }
 
     /// The bytes that it takes in the code.
+    #[inline]
     pub const fn size(&self) -> u32 {
         if self.compacted { 8 } else { 16 }
     }
 
+    #[inline]
     pub const fn source_count(&self) -> usize {
         match self.opcode.format() {
             Format::Bare => 0,
@@ -309,10 +323,12 @@ impl Inst {
         }
     }
 
+    #[inline]
     pub fn sources(&self) -> &[Src] {
         &self.src[..self.source_count()]
     }
 
+    #[inline]
     pub const fn has_dst(&self) -> bool {
         self.opcode.is_alu() || matches!(self.opcode.format(), Format::Dpas | Format::Send | Format::Call)
     }
@@ -330,12 +346,14 @@ impl Inst {
     }
 
     /// It is a step of exact division or square root, whose operands name `mme` registers and no regions.
+    #[inline]
     pub const fn is_macro(&self) -> bool {
         matches!(self.opcode, Opcode::Madm)
             || matches!(self.detail, Detail::Math(MathFunction::Invm | MathFunction::Rsqrtm))
     }
 
     /// It writes the bits of its lanes in [`Inst::flag`].
+    #[inline]
     pub const fn writes_flag(&self) -> bool {
         match self.opcode {
             Opcode::Sel | Opcode::Csel => false,
@@ -344,6 +362,7 @@ impl Inst {
         }
     }
 
+    #[inline]
     pub const fn ends_thread(&self) -> bool {
         matches!(self.detail, Detail::Send(Send { end_of_thread: true, .. }))
     }

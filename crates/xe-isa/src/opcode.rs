@@ -41,6 +41,7 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
+            #[inline]
             pub const fn format(self) -> Format {
                 match self {
                     $(Self::$member => Format::$format,)*
@@ -137,36 +138,44 @@ opcodes! {
 }
 
 impl Opcode {
+    #[inline]
     pub const fn takes_saturate(self) -> bool {
         self.has(SATURATE)
     }
 
+    #[inline]
     pub const fn takes_condition(self) -> bool {
         self.has(CONDITION)
     }
 
     /// Sources may be negated, and unless the opcode is bitwise, made absolute.
+    #[inline]
     pub const fn takes_source_modifiers(self) -> bool {
         self.has(MODIFIERS)
     }
 
     /// Negating a source inverts its bits.
+    #[inline]
     pub const fn is_bitwise(self) -> bool {
         self.has(BITWISE)
     }
 
+    #[inline]
     pub const fn takes_floats(self) -> bool {
         self.has(FLOAT)
     }
 
+    #[inline]
     pub const fn takes_integers(self) -> bool {
         self.has(INTEGER)
     }
 
+    #[inline]
     pub const fn is_branch(self) -> bool {
         matches!(self.format(), Format::Jump | Format::Fork | Format::Call | Format::Return)
     }
 
+    #[inline]
     pub const fn takes_predicate(self) -> bool {
         !matches!(
             self,
@@ -182,31 +191,37 @@ impl Opcode {
     }
 
     /// It is a branch that can have `.b`.
+    #[inline]
     pub const fn takes_branch_control(self) -> bool {
         matches!(self, Self::If | Self::Else | Self::Goto)
     }
 
     /// It is a branch whose target can be in a register.
+    #[inline]
     pub const fn takes_register_target(self) -> bool {
         matches!(self, Self::Jmpi | Self::Brd | Self::Brc | Self::Call | Self::Calla | Self::Ret)
     }
 
     /// It computes lane by lane on typed regions.
+    #[inline]
     pub const fn is_alu(self) -> bool {
         matches!(self.format(), Format::Unary | Format::Binary | Format::Ternary | Format::Math)
     }
 
     /// It completes out of order, and so takes a token.
+    #[inline]
     pub const fn is_out_of_order(self) -> bool {
         matches!(self.format(), Format::Send | Format::Dpas)
     }
 
     /// It reads the accumulator without naming it.
+    #[inline]
     pub const fn reads_accumulator(self) -> bool {
         matches!(self, Self::Mac | Self::Mach | Self::Macl)
     }
 
     /// It writes the accumulator without naming it.
+    #[inline]
     pub const fn writes_accumulator(self) -> bool {
         matches!(self, Self::Mach | Self::Addc | Self::Subb)
     }

@@ -35,6 +35,7 @@ coded! {
 
 impl Type {
     /// The size of an element; of a packed vector, once unpacked.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Self::UB | Self::B | Self::BF8 | Self::HF8 => 1,
@@ -44,30 +45,36 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         self.code() & 8 != 0
     }
 
     /// A signed integer.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::B | Self::W | Self::D | Self::Q | Self::V)
     }
 
+    #[inline]
     pub const fn is_packed_vector(self) -> bool {
         matches!(self, Self::UV | Self::V | Self::VF)
     }
 
+    #[inline]
     pub const fn has_immediates(self) -> bool {
         self.bytes() > 1 && !matches!(self, Self::BF | Self::TF32)
     }
 
     /// The bits of an immediate of this type.
+    #[inline]
     pub const fn immediate_mask(self) -> u64 {
         let bytes = if self.is_packed_vector() { 4 } else { self.bytes() };
         u64::MAX >> (64 - 8 * bytes)
     }
 
     /// The integer type of `bytes` bytes, which is 1, 2, 4 or 8.
+    #[inline]
     pub const fn integer(bytes: u32, signed: bool) -> Self {
         match (bytes, signed) {
             (1, false) => Self::UB,
@@ -118,6 +125,7 @@ pub enum Reg {
 
 impl Reg {
     /// Its number among the registers of its kind.
+    #[inline]
     pub const fn number(self) -> u8 {
         match self {
             Self::Grf(n)
@@ -146,11 +154,13 @@ impl Place {
     pub const NULL: Self = Self::Direct { reg: Reg::Null, byte: 0 };
 
     /// The place `byte` bytes past the start of general register `number`; `byte` may pass its end.
+    #[inline]
     pub const fn grf(number: u8, byte: u32) -> Self {
         let reg = Reg::Grf(number + (byte / GRF_BYTES) as u8);
         Self::Direct { reg, byte: (byte % GRF_BYTES) as u8 }
     }
 
+    #[inline]
     pub const fn reg(self) -> Option<Reg> {
         match self {
             Self::Direct { reg, .. } => Some(reg),
@@ -159,6 +169,7 @@ impl Place {
     }
 
     /// The distance in bytes from the start of `r0`, for a directly named general register.
+    #[inline]
     pub const fn grf_byte(self) -> Option<u32> {
         match self {
             Self::Direct { reg: Reg::Grf(number), byte } => Some(number as u32 * GRF_BYTES + byte as u32),
@@ -166,6 +177,7 @@ impl Place {
         }
     }
 
+    #[inline]
     pub const fn is_null(self) -> bool {
         matches!(self, Self::Direct { reg: Reg::Null, .. })
     }
@@ -190,16 +202,19 @@ impl Region {
     /// The vertical stride of an indirect source that has an address in `a0` for each row.
     pub const ADDRESS_PER_ROW: u8 = u8::MAX;
 
+    #[inline]
     pub const fn new(vertical: u8, width: u8, horizontal: u8) -> Self {
         Self { vertical, width, horizontal }
     }
 
     /// `<stride;1,0>`
+    #[inline]
     pub const fn strided(stride: u8) -> Self {
         Self::new(stride, 1, 0)
     }
 
     /// `<vertical;horizontal>` of a three-source instruction, whose rows follow one another.
+    #[inline]
     pub const fn ternary(vertical: u8, horizontal: u8) -> Self {
         let width = match (vertical, horizontal) {
             (_, 0) => 1,
@@ -224,17 +239,20 @@ impl Region {
         Self::TERNARY_VERTICALS.contains(&spelled.0).then_some(spelled)
     }
 
+    #[inline]
     pub const fn has_address_per_row(self) -> bool {
         self.vertical == Self::ADDRESS_PER_ROW
     }
 
     /// The element that `lane` reads, counted from the first.
+    #[inline]
     pub const fn element(self, lane: u32) -> u32 {
         let width = self.width as u32;
         lane / width * self.vertical as u32 + lane % width * self.horizontal as u32
     }
 
     /// The distance between the elements of neighbouring lanes, if it is the same for all `lanes`.
+    #[inline]
     pub const fn stride(self, lanes: u8) -> Option<u8> {
         if lanes == 1 {
             Some(0)
@@ -264,23 +282,28 @@ impl Dst {
     /// What stands in an instruction that has no destination.
     pub const NONE: Self = Self::null(Type::UB);
 
+    #[inline]
     pub const fn new(place: Place, ty: Type) -> Self {
         Self { place, ty, stride: 1, mme: None }
     }
 
+    #[inline]
     pub const fn reg(reg: Reg, byte: u8, ty: Type) -> Self {
         Self::new(Place::Direct { reg, byte }, ty)
     }
 
     /// Packed, at `byte` bytes past the start of general register `number`.
+    #[inline]
     pub const fn grf(number: u8, byte: u32, ty: Type) -> Self {
         Self::new(Place::grf(number, byte), ty)
     }
 
+    #[inline]
     pub const fn null(ty: Type) -> Self {
         Self::new(Place::NULL, ty)
     }
 
+    #[inline]
     pub const fn with_stride(self, stride: u8) -> Self {
         Self { stride, ..self }
     }
@@ -302,37 +325,45 @@ impl Src {
     /// What stands for a source that the instruction does not have.
     pub const NONE: Self = Self::null(Type::UB);
 
+    #[inline]
     pub const fn new(place: Place, region: Region, ty: Type) -> Self {
         Self { place, ty, region, negate: false, abs: false, mme: None }
     }
 
     /// One element of any register, for all lanes.
+    #[inline]
     pub const fn scalar(reg: Reg, byte: u8, ty: Type) -> Self {
         Self::new(Place::Direct { reg, byte }, Region::SCALAR, ty)
     }
 
     /// A region that starts `byte` bytes past the start of general register `number`.
+    #[inline]
     pub const fn grf(number: u8, byte: u32, region: Region, ty: Type) -> Self {
         Self::new(Place::grf(number, byte), region, ty)
     }
 
     /// An immediate with the low bits of `bits`.
+    #[inline]
     pub const fn immediate(bits: u64, ty: Type) -> Self {
         Self::new(Place::Immediate(bits & ty.immediate_mask()), Region::SCALAR, ty)
     }
 
+    #[inline]
     pub const fn null(ty: Type) -> Self {
         Self::new(Place::NULL, Region::SCALAR, ty)
     }
 
+    #[inline]
     pub const fn with_region(self, region: Region) -> Self {
         Self { region, ..self }
     }
 
+    #[inline]
     pub const fn negated(self) -> Self {
         Self { negate: !self.negate, ..self }
     }
 
+    #[inline]
     pub const fn is_immediate(self) -> bool {
         matches!(self.place, Place::Immediate(_))
     }

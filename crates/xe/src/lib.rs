@@ -4,12 +4,14 @@
 //! it fixes once for each kernel ([`partition`]). The shared passes then see a plain machine, and the rules on
 //! regions come down to each bank having one stride.
 
+mod accumulate;
 mod container;
 mod emit;
 mod lowering;
 mod op;
 mod partition;
 mod payload;
+mod predicate;
 mod scoreboard;
 mod select;
 mod split;
@@ -98,15 +100,21 @@ pub fn compile_kernel(
     check(&program, "scheduling for latency")?;
     tracer.demand(&program, &liveness, weights);
 
-    let (liveness, pressure) = codegen::spill(&mut program, &cfg, partition.registers, liveness);
+    // Scheduling keeps a demand that fits within the limits.
+    let (liveness, pressure) = match pressure.peak.fits(partition.registers) {
+        true => (liveness, pressure),
+        false => codegen::spill(&mut program, &cfg, partition.registers, liveness),
+    };
     check(&program, "spilling")?;
     partition.add_slots(pressure.peak, &needs)?;
     split::choose_widths(&mut program);
     codegen::allocate(&mut program, &liveness, partition.registers);
     check(&program, "allocation")?;
+    accumulate::use_accumulator(&mut program);
+    check(&program, "accumulators")?;
     tracer.mark_spills(&mut program);
 
-    let layout = Layout::new(&program, &cfg);
+    let layout = Layout::predicating(&program, &cfg, predicate::accepts);
     let mut code = emit::emit(&program, &layout, &partition, &payload, lowered.function.float_mode);
     tracer.lap("emission");
     scoreboard::annotate(&mut code, &partition);

@@ -28,6 +28,11 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
         // A kernel that sees its subgroup size would otherwise have to be compiled once for each width.
         subgroup_size: signature.required_subgroup_size.or(options.simd),
         max_subgroup_size: SUBGROUP_SIZE,
+        pressure_steps: |lanes| match lanes {
+            Some(16) => &[104],
+            Some(_) => &[48],
+            None => &[48, 104],
+        },
     }
 }
 

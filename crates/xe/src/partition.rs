@@ -4,7 +4,7 @@
 //! Each bank keeps one stride for the whole kernel, so a write under the lane mask never touches another lane's data.
 
 use treepie_codegen::{Counts, File, Reg};
-use treepie_ir::{Attr, MatrixTile, Op, Space, SystemValue};
+use treepie_ir::{Attr, MatrixTile, Op, Space};
 use treepie_launch::Signature;
 use treepie_opt::Lowered;
 use treepie_xe_isa::{Device, GRF_BYTES};
@@ -31,6 +31,9 @@ const LEAST_WIDE_REGISTERS: u32 = 4;
 /// The threads that one work-group may have at the usual register count.
 const GROUP_THREADS: u32 = 64;
 
+/// More registers halve the threads that hide latency, so they are taken only for a demand beyond this.
+const WORTH_MORE_GRFS: u32 = USUAL_GRFS * 3 / 2;
+
 /// What a kernel asks of the machine, apart from registers.
 pub struct Needs {
     pub device: &'static Device,
@@ -55,12 +58,6 @@ impl Needs {
         let device = options.device;
         let function = &lowered.function;
         let is_scan = |inst| matches!(function.attr(inst), Attr::Reduction { .. });
-        let sees_subgroup = function.insts().any(|inst| {
-            use SystemValue::{Lane, SubgroupId, SubgroupSize};
-            matches!(function[inst].op, Op::Ballot | Op::ReadFirst | Op::Shuffle | Op::MatrixMulAdd)
-                || is_scan(inst)
-                || matches!(function.attr(inst), Attr::System(Lane | SubgroupId | SubgroupSize, _))
-        });
         let group_size =
             signature.required_local_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
         // A generic access has a private arm even in a kernel with no variable, and that arm needs a surface.
@@ -72,7 +69,8 @@ impl Needs {
             Some(other) => {
                 return Err(Error::Unsupported(format!("a subgroup has 16 or 32 lanes here, not {other}")));
             }
-            None if sees_subgroup => vec![SUBGROUP_SIZE],
+            None if function.sees_subgroup() => vec![SUBGROUP_SIZE],
+            // More lanes would only stand idle.
             None if group_size.is_some_and(|size| size <= 16) => vec![16],
             None => vec![32, 16],
         };
@@ -124,12 +122,14 @@ impl Needs {
 
     /// The widths and register counts to try, best first. More registers mean fewer threads, so a narrower kernel
     /// comes before a larger one, and no larger one is offered that would shrink the groups that the kernel can have.
-    fn shapes(&self) -> impl Iterator<Item = (u32, u32)> {
+    fn shapes(&self, demand: Counts) -> impl Iterator<Item = (u32, u32)> {
         let narrowest = self.widths[self.widths.len() - 1];
+        let is_worth_more = Shares::of(demand, narrowest, self).total() > WORTH_MORE_GRFS;
         let usual_threads = self.device.resources(USUAL_GRFS).map_or(1, |row| u32::from(row.threads));
         let larger = self.device.resources.iter().filter(move |row| {
             let most_items = GROUP_THREADS * u32::from(row.threads) / usual_threads * narrowest;
             row.grf_count > USUAL_GRFS
+                && is_worth_more
                 && self.register_limit.is_none()
                 && self.group_size.unwrap_or(self.device.max_group_size) <= most_items
         });
@@ -233,9 +233,9 @@ impl Partition {
         let usable = |grf_count: u32| needs.register_limit.map_or(grf_count, |limit| limit.min(grf_count));
         let fits =
             |&(lanes, grf_count): &(u32, u32)| Shares::of(demand, lanes, needs).total() <= usable(grf_count);
-        let fitting = needs.small_shape(demand).or_else(|| needs.shapes().find(fits));
+        let fitting = needs.small_shape(demand).or_else(|| needs.shapes(demand).find(fits));
         let (lanes, grf_count) =
-            fitting.or(needs.shapes().last()).expect("the usual register count is on offer");
+            fitting.or(needs.shapes(demand).last()).expect("the usual register count is on offer");
         let wanted = Shares::of(demand, lanes, needs);
         let (lane_grfs, wide_grfs) = (grfs_of(File::Lane, lanes), grfs_of(File::Wide, lanes));
 

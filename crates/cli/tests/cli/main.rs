@@ -1,6 +1,7 @@
 //! Tests that run the `treepie` command as a user would.
 
 mod amber;
+mod code;
 mod compile;
 mod conversions;
 mod gfx900;

@@ -12,19 +12,23 @@ pub(super) struct Window {
 }
 
 impl Window {
+    #[inline]
     pub fn of(operand: &Operand, start: Reg) -> Self {
         Self { start, len: operand.len() as u32 }
     }
 
+    #[inline]
     pub fn regs(self) -> Range<Reg> {
         self.start..self.start + self.len
     }
 
+    #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.start + other.len && other.start < self.start + self.len
     }
 
     /// Whether an operand may start here.
+    #[inline]
     pub fn suits(self, operand: &Operand) -> bool {
         match operand.constraint {
             Constraint::Fixed(reg) => self.start == u32::from(reg),
@@ -50,42 +54,51 @@ impl Bank {
         }
     }
 
+    #[inline]
     pub fn len(&self) -> u32 {
         self.occupants.len() as u32
     }
 
+    #[inline]
     pub fn clear(&mut self) {
         self.occupants.fill(None);
     }
 
+    #[inline]
     pub fn occupant(&self, reg: Reg) -> Option<Value> {
         self.occupants[reg as usize]
     }
 
+    #[inline]
     pub fn put(&mut self, reg: Reg, value: Value) {
         self.occupants[reg as usize] = Some(value);
     }
 
+    #[inline]
     pub fn release(&mut self, reg: Reg) {
         self.occupants[reg as usize] = None;
     }
 
+    #[inline]
     pub fn want(&mut self, window: Window, until: u32) {
         for wanted in self.wanted_until.iter_mut().skip(window.start as usize).take(window.len as usize) {
             *wanted = until.max(*wanted);
         }
     }
 
+    #[inline]
     pub fn contains(&self, window: Window) -> bool {
         window.start + window.len <= self.len()
     }
 
     /// Whether each register of a window is free or holds a `replaceable` value.
+    #[inline]
     pub fn admits(&self, window: Window, replaceable: impl Fn(Value) -> bool) -> bool {
         self.contains(window) && window.regs().all(|reg| self.occupant(reg).is_none_or(&replaceable))
     }
 
     /// The next `usable` window; if `polite`, one that no later value would like at position `now`.
+    #[inline]
     pub fn find(
         &mut self,
         len: u32,
@@ -94,13 +107,19 @@ impl Bank {
         polite: bool,
         usable: impl Fn(&Self, Window) -> bool,
     ) -> Option<Reg> {
-        let from = self.cursor.next_multiple_of(align).min(self.len());
-        let mut starts = (from..self.len()).step_by(align as usize).chain((0..from).step_by(align as usize));
-        let start = starts.find(|&start| {
+        let (from, end) = (self.cursor.next_multiple_of(align).min(self.len()), self.len());
+        let mut start = if from == end { 0 } else { from };
+        for tried in 0.. {
+            if tried * align >= end {
+                return None;
+            }
             let window = Window { start, len };
-            usable(self, window)
-                && !(polite && window.regs().any(|reg| self.wanted_until[reg as usize] > now))
-        })?;
+            let is_wanted = || window.regs().any(|reg| self.wanted_until[reg as usize] > now);
+            if usable(self, window) && !(polite && is_wanted()) {
+                break;
+            }
+            start = if start + align < end { start + align } else { 0 };
+        }
         self.cursor = start + len;
         Some(start)
     }

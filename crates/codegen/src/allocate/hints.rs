@@ -68,7 +68,9 @@ impl Hints {
                 position += 1;
             }
         }
-        this.follow_accumulations(program);
+        if program.insts().any(|inst| matches!(inst.op, Op::PhiDst)) {
+            this.follow_accumulations(program);
+        }
         this
     }
 
@@ -116,6 +118,7 @@ impl Hints {
     }
 
     /// A value's own hint, and those of what it becomes.
+    #[inline]
     fn chain(&self, value: Value) -> impl Iterator<Item = &Hint> {
         let next = |hint: &&Hint| hint.becomes.map(|heir| &self.hints[heir.index()]);
         std::iter::successors(Some(&self.hints[value.index()]), next).take(CHAIN)
@@ -128,17 +131,23 @@ impl Hints {
         if let Constraint::Fixed(reg) = result.constraint {
             return Some(reg.into()).filter(acceptable);
         }
-        values.parts(result).zip(0..).find_map(|(part, at)| {
-            let in_vector = |hint: &Hint| {
-                let (vector, offset) = hint.part_of?;
-                Some(self.vectors[vector as usize].start? + u32::from(offset))
-            };
-            let wishes = self.chain(part).flat_map(|hint| [hint.reg, in_vector(hint)]).flatten();
-            wishes.filter_map(|reg| reg.checked_sub(at)).find(acceptable)
-        })
+        for (part, at) in values.parts(result).zip(0..) {
+            let start_for = |reg: Option<Reg>| reg?.checked_sub(at).filter(acceptable);
+            let in_vector =
+                |(vector, offset): (u32, u8)| Some(self.vectors[vector as usize].start? + u32::from(offset));
+            for hint in self.chain(part) {
+                if let Some(start) =
+                    start_for(hint.reg).or_else(|| start_for(hint.part_of.and_then(in_vector)))
+                {
+                    return Some(start);
+                }
+            }
+        }
+        None
     }
 
     /// The vector that a value ends up in and its position there, if no part of it has a register yet.
+    #[inline]
     pub fn unplaced_vector(&self, value: Value) -> Option<(Vector, u32)> {
         let (vector, offset) = self.chain(value).find_map(|hint| hint.part_of)?;
         Some((self.vectors[vector as usize], offset.into())).filter(|(vector, _)| vector.start.is_none())

@@ -96,7 +96,7 @@ impl<M: Machine> Allocator<'_, M> {
             {
                 let bank = &self.banks[bank_of::<M>(result)];
                 let wish = self.hints.wish(result, values, |window| bank.admits(window, |_| false));
-                let anywhere = || self.choose(result, &[], &[]).expect("the bank holds the demand");
+                let anywhere = || self.choose(result, false, &[]).expect("the bank holds the demand");
                 if let Some(reg) = wish.or_else(|| must.then(anywhere)) {
                     self.define(result, reg);
                 }
@@ -115,6 +115,13 @@ impl<M: Machine> Allocator<'_, M> {
                 self.repair(inst, bank_of::<M>(source), false);
             }
         }
+        if inst.has_free_result()
+            && let Some(reg) = self.choose(&inst.results[0], true, &[])
+        {
+            self.name_sources(inst, &[]);
+            self.define(&mut inst.results[0], reg);
+            return self.release_dead(&inst.results);
+        }
         let mut cramped = SmallVec::<[usize; 2]>::new();
         let places = loop {
             match self.place_results(inst, &cramped) {
@@ -126,7 +133,16 @@ impl<M: Machine> Allocator<'_, M> {
                 }
             }
         };
+        self.name_sources(inst, &places);
+        for (result, reg) in inst.results.iter_mut().zip(places).filter(|(result, _)| !result.is_empty()) {
+            self.define(result, reg);
+        }
+        self.release_dead(&inst.results);
+    }
 
+    /// Gives the sources their registers, and frees those that die. `places` has the results' registers.
+    #[inline(always)]
+    fn name_sources(&mut self, inst: &mut Inst<M>, places: &[Reg]) {
         for source in inst.sources.iter_mut().filter(|source| !source.is_empty()) {
             *source = source.placed(self.reg[self.values.part(source, 0).index()]);
             // A tied source that lives on stays where it is, and the instruction gets a copy.
@@ -140,10 +156,6 @@ impl<M: Machine> Allocator<'_, M> {
             }
         }
         self.release_dead(&inst.sources);
-        for (result, reg) in inst.results.iter_mut().zip(places).filter(|(result, _)| !result.is_empty()) {
-            self.define(result, reg);
-        }
-        self.release_dead(&inst.results);
     }
 
     /// Finds registers for the results without moving anything, or else names the bank that has no room.
@@ -170,12 +182,7 @@ impl<M: Machine> Allocator<'_, M> {
                     let early = result.constraint == Constraint::Early || tied.is_some();
                     let avoid: SmallVec<[Window; 2]> =
                         taken.iter().filter(|t| t.0 == bank).map(|t| t.1).collect();
-                    let dying: SmallVec<[Value; 8]> = self
-                        .values
-                        .all(&inst.sources)
-                        .filter(|&v| !early && deaths.dies_at(v, position))
-                        .collect();
-                    self.choose(result, &dying, &avoid).ok_or(bank)?
+                    self.choose(result, !early, &avoid).ok_or(bank)?
                 };
                 taken.push((bank, Window::of(result, places[at])));
             }
@@ -183,11 +190,11 @@ impl<M: Machine> Allocator<'_, M> {
         Ok(places)
     }
 
-    /// The best place for a result among the registers that are free or hold a `dying` source.
-    fn choose(&mut self, result: &Operand, dying: &[Value], avoid: &[Window]) -> Option<Reg> {
-        let bank = &mut self.banks[bank_of::<M>(result)];
+    /// The best place for a result among the registers that are free or, if it `replaces`, hold a dying source.
+    fn choose(&mut self, result: &Operand, replaces: bool, avoid: &[Window]) -> Option<Reg> {
+        let (bank, deaths, position) = (&mut self.banks[bank_of::<M>(result)], &self.deaths, self.position);
         let usable = |bank: &Bank, window: Window| {
-            bank.admits(window, |value| dying.contains(&value))
+            bank.admits(window, |value| replaces && deaths.dies_at(value, position))
                 && !avoid.iter().any(|other| other.overlaps(window))
         };
         if let Some(reg) = self.hints.wish(result, self.values, |window| usable(bank, window)) {
@@ -224,15 +231,20 @@ impl<M: Machine> Allocator<'_, M> {
         let branch = trailers.last().filter(|inst| matches!(inst.op, Op::Branch)).map(|inst| inst.sources[0]);
         let mut moves = Vec::new();
         self.banks.iter_mut().for_each(Bank::clear);
-        let (old, new): (Vec<Value>, Vec<Value>) =
-            live_out.iter().partition(|value| self.home[value.index()].is_some());
+        let mut new = Vec::new();
         let mut go = |allocator: &mut Self, value: Value, to: Reg| {
-            moves.push(Move::new(value, to, allocator.reg[value.index()]));
+            let from = allocator.reg[value.index()];
+            if from != to {
+                moves.push(Move::new(value, to, from));
+            }
             allocator.home[value.index()] = Some(to);
             allocator.banks[M::bank(value.file()) as usize].put(to, value);
         };
-        for value in old {
-            go(self, value, self.home[value.index()].expect("it has a home"));
+        for &value in live_out {
+            match self.home[value.index()] {
+                Some(home) => go(self, value, home),
+                None => new.push(value),
+            }
         }
         let mut displaced = Vec::new();
         for value in new {
@@ -244,7 +256,7 @@ impl<M: Machine> Allocator<'_, M> {
             }
         }
         for value in displaced {
-            let reg = self.choose(&value.into(), &[], &[]).expect("the bank holds the demand");
+            let reg = self.choose(&value.into(), false, &[]).expect("the bank holds the demand");
             go(self, value, reg);
         }
         if let Some(flag) = branch {
@@ -305,11 +317,13 @@ impl<M: Machine> Allocator<'_, M> {
             && self.values.parts(source).zip(start..).all(|(part, reg)| self.reg[part.index()] == reg)
     }
 
+    #[inline]
     fn put(&mut self, value: Value, reg: Reg) {
         self.reg[value.index()] = reg;
         self.banks[M::bank(value.file()) as usize].put(reg, value);
     }
 
+    #[inline(always)]
     fn release_dead(&mut self, operands: &[Operand]) {
         for value in self.values.all(operands).filter(|&value| self.deaths.dies_at(value, self.position)) {
             self.banks[M::bank(value.file()) as usize].release(self.reg[value.index()]);
@@ -317,6 +331,7 @@ impl<M: Machine> Allocator<'_, M> {
     }
 }
 
+#[inline]
 fn bank_of<M: Machine>(operand: &Operand) -> usize {
     M::bank(operand.file().expect("the operand names a value")) as usize
 }

@@ -34,6 +34,9 @@ pub(super) fn sequence<M: Machine>(
 ) -> Vec<Inst<M>> {
     let place = place::<M>;
     moves.retain(|next| place(&next.to) != place(&next.from));
+    if moves.len() < 2 {
+        return moves.into_iter().map(|only| only.inst(location)).collect();
+    }
     let mut readers: FxHashMap<_, u32> = FxHashMap::default();
     moves.iter().for_each(|next| *readers.entry(place(&next.from)).or_default() += 1);
     let mut pending: FxHashMap<_, Move> = moves.iter().map(|&next| (place(&next.to), next)).collect();

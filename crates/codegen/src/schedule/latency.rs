@@ -2,7 +2,7 @@
 
 use super::{Dependencies, permute};
 use crate::pressure::Meter;
-use crate::{Counts, Inst, Liveness, Machine, Op, Program};
+use crate::{Counts, Inst, Liveness, Machine, Op, Program, Values};
 
 /// How far ahead in the old order a slow instruction is looked for.
 const LOAD_WINDOW: usize = 64;
@@ -16,6 +16,7 @@ pub fn schedule_for_latency<M: Machine>(program: &mut Program<M>, liveness: &Liv
     let Program { blocks, values, .. } = program;
     let mut dependencies = Dependencies::new(values);
     let mut meter = Meter::new(values);
+    let mut readers = vec![Readers::default(); values.count()];
     for (block, live_out) in blocks.iter_mut().zip(&liveness.live_out) {
         let range = block.body();
         if range.len() < 3 {
@@ -24,12 +25,23 @@ pub fn schedule_for_latency<M: Machine>(program: &mut Program<M>, liveness: &Liv
         let (body, tail) = (&block.insts[range.clone()], &block.insts[range.end..]);
         dependencies.enter(body, values);
         meter.peak(tail.iter(), live_out);
-        let mut demand: Vec<Counts> = body.iter().rev().map(|inst| meter.step(inst)).collect();
-        demand.reverse();
+        let mut demand = vec![Counts::default(); body.len()];
+        for (at, inst) in body.iter().enumerate().rev() {
+            for value in values.all(&inst.sources) {
+                let Readers { waiting, last } = &mut readers[value.index()];
+                // A value that outlives the body has a reader that never comes.
+                *waiting += 1 + u32::from(*waiting == 0 && meter.is_live(value));
+                *last = at.max(*last as usize) as u32;
+            }
+            demand[at] = meter.step(inst);
+        }
         let latency = body.iter().map(latency).collect();
         let mut list =
             List { body, dependencies: &dependencies, limits, demand, latency, done: vec![None; body.len()] };
-        let mut order = list.order();
+        let mut order = list.order(values, &mut readers);
+        body.iter()
+            .flat_map(|inst| values.all(&inst.sources))
+            .for_each(|value| readers[value.index()] = Readers::default());
         permute(&mut block.insts[range], &mut order);
     }
 }
@@ -39,6 +51,15 @@ fn latency<M: Machine>(inst: &Inst<M>) -> u32 {
         Op::Machine(op) => op.latency(),
         _ => ISSUE_CYCLES,
     }
+}
+
+/// The instructions of a block's body that read a value.
+#[derive(Clone, Copy, Default)]
+struct Readers {
+    /// How many have yet to be scheduled.
+    waiting: u32,
+    /// The position of the last in the old order.
+    last: u32,
 }
 
 struct List<'a, M> {
@@ -53,7 +74,7 @@ struct List<'a, M> {
 }
 
 impl<M: Machine> List<'_, M> {
-    fn order(&mut self) -> Vec<usize> {
+    fn order(&mut self, values: &Values, readers: &mut [Readers]) -> Vec<usize> {
         let count = self.body.len();
         let urgent = self.urgent();
         let mut order = Vec::with_capacity(count);
@@ -72,6 +93,17 @@ impl<M: Machine> List<'_, M> {
             for result in &self.body[chosen].results {
                 let Some(bank) = result.file().map(M::bank) else { continue };
                 self.demand[oldest..chosen].iter_mut().for_each(|demand| demand[bank] += result.len() as u32);
+            }
+            // What has now been read for the last time is dead at the instructions that its readers overtook.
+            for value in values.all(&self.body[chosen].sources) {
+                let Readers { waiting, last } = &mut readers[value.index()];
+                *waiting -= 1;
+                let freed = self.demand.iter_mut().take(*last as usize).skip(oldest);
+                if *waiting == 0 && oldest < *last as usize {
+                    freed.for_each(|demand| {
+                        demand[M::bank(value.file())] = demand[M::bank(value.file())].saturating_sub(1)
+                    });
+                }
             }
             order.push(chosen);
             oldest += self.done[oldest..].iter().take_while(|done| done.is_some()).count();
@@ -95,6 +127,7 @@ impl<M: Machine> List<'_, M> {
     }
 
     /// The cycle from which an unscheduled instruction would not stall, once all that it follows is scheduled.
+    #[inline]
     fn start(&self, at: usize) -> Option<u32> {
         if self.done[at].is_some() {
             return None;

@@ -66,6 +66,7 @@ impl Dependencies {
         self.starts.push(self.edges.len() as u32);
     }
 
+    #[inline]
     fn of(&self, position: usize) -> &[Edge] {
         &self.edges[self.starts[position] as usize..self.starts[position + 1] as usize]
     }

@@ -75,12 +75,11 @@ impl Builder {
             let eval = Eval { bits, result_bits: ty.bits(), mode: self.float_mode, attr };
             return self.int(ty, op.evaluate(&eval, operands));
         }
-        let mut ordered = [Value::ENTRY; Op::MAX_ALU_INPUTS];
-        let ordered = &mut ordered[..args.len()];
-        ordered.copy_from_slice(args);
+        let mut ordered = [args[0], args[1.min(args.len() - 1)], args[args.len() - 1]];
         if op.is(Properties::COMMUTATIVE) && ordered[0] > ordered[1] {
             ordered.swap(0, 1);
         }
+        let ordered = &ordered[..args.len()];
         rules::simplify(self, op, flags, ty, attr, ordered)
             .unwrap_or_else(|| self.numbered(op, flags, ty, attr, ordered))
     }

@@ -88,10 +88,11 @@ impl Builder {
         let scope = &mut self.open[label.0 as usize];
         // A break that cannot run still tells the types, in case no other does.
         if scope.breaks == 0 {
-            scope.results = results
-                .iter()
-                .map(|&value| ScopeResult { ty: function.ty(value), only: Some(value) })
-                .collect();
+            scope.results.clear();
+            scope.results.reserve(results.len());
+            for &value in results {
+                scope.results.push(ScopeResult { ty: function.ty(value), only: Some(value) });
+            }
         }
         let Some(marker) = scope.marker.filter(|_| self.reachable) else { return };
         scope.breaks += 1;
@@ -140,12 +141,13 @@ impl Builder {
                 self.unreachable();
             }
         }
-        let result = |&ScopeResult { ty, only }: &ScopeResult| {
+        let mut results = Values::with_capacity(scope.results.len());
+        for &ScopeResult { ty, only } in &scope.results {
             let phi = self.phi(ty);
             let visible = |&only: &Value| only.is_constant() || Some(only) < scope.marker;
-            only.filter(visible).filter(|_| self.simplify && self.reachable).unwrap_or(phi)
-        };
-        scope.results.iter().map(result).collect()
+            results.push(only.filter(visible).filter(|_| self.simplify && self.reachable).unwrap_or(phi));
+        }
+        results
     }
 
     pub fn if_then(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {

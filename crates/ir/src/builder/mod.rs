@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{Attr, Constant, Flags, FloatMode, Format, Function, Inst, LocalId, Location, Op, Type, Value};
-use crate::{Variable, VariableId, mask};
+use crate::{Properties, Variable, VariableId, mask};
 pub use control::Label;
 use control::OpenScope;
 pub use memory::Address;
@@ -79,9 +79,14 @@ impl Builder {
         let parameters: Vec<Type> = model.parameters().map(|parameter| model.ty(parameter)).collect();
         let mut builder = Self::new(model.name.clone(), &parameters, &model.results);
         builder.function.float_mode = model.float_mode;
-        builder.function.insts.reserve(model.insts.len());
-        builder.function.args.reserve(model.args.len());
-        builder.numbering = Numbering::with_capacity(model.insts.len());
+        // A pass often adds a little, and growing would copy all.
+        let roomy = |len: usize| len + len / 8 + 16;
+        builder.function.insts.reserve(roomy(model.insts.len()));
+        builder.function.attrs.reserve(roomy(model.attrs.len()));
+        builder.function.listed_args.reserve(model.listed_args.len());
+        builder.function.constants.reserve(roomy(model.constants.len()));
+        builder.pool.reserve(model.constants.len());
+        builder.numbering = Numbering::with_capacity(roomy(model.insts.len()));
         builder
     }
 
@@ -131,7 +136,7 @@ impl Builder {
     /// The low bits of `bits` in every component of `ty`.
     pub fn int(&mut self, ty: Type, bits: u64) -> Value {
         let scalar = self.pooled(Constant { ty: ty.element(), bits: Some(bits & mask(ty.bits())) });
-        self.splat(scalar, ty.components())
+        if ty.is_vector() { self.splat(scalar, ty.components()) } else { scalar }
     }
 
     pub fn u32(&mut self, value: u32) -> Value {
@@ -169,13 +174,10 @@ impl Builder {
         if let Some(known) = self.undone(op, ty, attr, args) {
             return known;
         }
-        let invariant_load = op == Op::Load && matches!(attr, Attr::Access(a) if a.invariant && a.is_plain());
-        // The lanes of a later shuffle were all active at a visible one.
-        if op.is_pure() || invariant_load || op == Op::Shuffle {
-            self.numbered(op, flags, ty, attr, args)
-        } else {
-            self.append(op, flags, ty, attr, args)
+        if is_numbered(op, &attr) {
+            return self.numbered(op, flags, ty, attr, args);
         }
+        self.push(op, flags, ty, attr, args, true)
     }
 
     /// An instruction without flags.
@@ -186,16 +188,73 @@ impl Builder {
     /// Appends an instruction exactly as given, markers too. The caller answers for the function's validity.
     #[inline]
     pub fn append(&mut self, op: Op, flags: Flags, ty: Type, attr: Attr, args: &[Value]) -> Value {
-        let function = &mut self.function;
-        let attr = if matches!(attr, Attr::None) {
-            0
-        } else {
-            function.attrs.push(attr);
-            function.attrs.len() as u32 - 1
-        };
-        let (first_arg, arg_count) = (function.args.len() as u32, args.len() as u32);
-        function.args.extend_from_slice(args);
-        function.insts.push(Inst { op, flags, ty, location: self.location, first_arg, arg_count, attr });
-        Value::at(function.insts.len() - 1)
+        self.push(op, flags, ty, attr, args, false)
     }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        ty: Type,
+        attr: Attr,
+        args: &[Value],
+        is_settled: bool,
+    ) -> Value {
+        let attr = if matches!(attr, Attr::None) { 0 } else { self.add_attr(&attr) };
+        let (arg_count, args) = match *args {
+            [] => (0, [Value::ENTRY; 3]),
+            [a] => (1, [a, Value::ENTRY, Value::ENTRY]),
+            [a, b] => (2, [a, b, Value::ENTRY]),
+            [a, b, c] => (3, [a, b, c]),
+            _ => {
+                let start = self.function.listed_args.len();
+                self.function.listed_args.extend_from_slice(args);
+                (Inst::LISTED, [Value::at(start), Value::at(args.len()), Value::ENTRY])
+            }
+        };
+        let inst = Inst { op, flags, ty, location: self.location, attr, arg_count, is_settled, args };
+        self.function.insts.push(inst);
+        Value::at(self.function.insts.len() - 1)
+    }
+
+    #[inline]
+    fn add_attr(&mut self, attr: &Attr) -> u32 {
+        self.function.attrs.push(*attr);
+        self.function.attrs.len() as u32 - 1
+    }
+
+    /// Adds a settled instruction of `from` whose operands have only been renamed, so that no rule need be tried.
+    /// Passes spend much of their time here.
+    #[inline(always)]
+    pub(crate) fn adopt(
+        &mut self,
+        from: &Function,
+        old: &Inst,
+        mut args: [Value; 3],
+        location: Location,
+    ) -> Value {
+        if args[0] > args[1] && old.op.is(Properties::COMMUTATIVE) {
+            args.swap(0, 1);
+        }
+        let attr = if old.attr == 0 { 0 } else { self.add_attr(&from.attrs[old.attr as usize]) };
+        let value = Value::at(self.inst_count());
+        // Copying it whole and changing it in place is quicker than putting it together.
+        self.function.insts.extend_from_slice(std::slice::from_ref(old));
+        let new = self.function.insts.last_mut().expect("it has just been added");
+        (new.args, new.attr, new.location) = (args, attr, location);
+        if self.simplify && (old.op.is_alu() || is_numbered(old.op, &from.attrs[old.attr as usize])) {
+            return self.number(value, args);
+        }
+        value
+    }
+}
+
+/// Whether an instruction gives the same as an equal one that is visible.
+#[inline]
+fn is_numbered(op: Op, attr: &Attr) -> bool {
+    let is_invariant_load =
+        || op == Op::Load && matches!(attr, Attr::Access(a) if a.invariant && a.is_plain());
+    // The lanes of a later shuffle were all active at a visible one.
+    op.is_pure() || is_invariant_load() || op == Op::Shuffle
 }

@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use super::Builder;
-use crate::{Attr, Flags, Function, Op, Properties, Type, Value};
+use crate::{Attr, Flags, Function, Inst, Op, Type, Value};
 
 const MAX_LISTED: usize = 4;
 /// Ends a list. It is no numbered instruction.
@@ -19,8 +19,10 @@ const NONE: Value = Value::ENTRY;
 pub(super) struct Numbering {
     links: Vec<Links>,
     table: HashTable<(u64, Value)>,
-    /// What has been numbered, in order, so that an arm can take its own out again.
-    log: Vec<Entry>,
+    /// What each instruction was listed under, in order, so that an arm can take its own out again.
+    /// [`NONE`] stands for the next entry of `hashed`.
+    log: Vec<Value>,
+    hashed: Vec<(u64, Value)>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,18 +33,15 @@ struct Links {
     previous: Value,
 }
 
-#[derive(Clone, Copy)]
-enum Entry {
-    Listed { under: Value },
-    Hashed { hash: u64, inst: Value },
-}
+const UNLINKED: Links = Links { last_user: NONE, previous: NONE };
 
 impl Numbering {
     pub(super) fn with_capacity(capacity: usize) -> Self {
         Self {
-            links: Vec::with_capacity(capacity),
-            table: HashTable::new(),
+            links: vec![UNLINKED; capacity],
+            table: HashTable::with_capacity(capacity / 16),
             log: Vec::with_capacity(capacity),
+            hashed: Vec::with_capacity(capacity / 16),
         }
     }
 
@@ -52,103 +51,102 @@ impl Numbering {
 
     /// Forgets what was numbered after `mark`.
     pub(super) fn forget_since(&mut self, mark: usize) {
-        for entry in self.log.drain(mark..).rev() {
-            match entry {
-                Entry::Listed { under } => {
-                    let last = self.links[under.index()].last_user;
-                    self.links[under.index()].last_user = self.links[last.index()].previous;
-                }
-                Entry::Hashed { hash, inst } => {
-                    if let Ok(entry) = self.table.find_entry(hash, |entry| entry.1 == inst) {
-                        entry.remove();
-                    }
-                }
+        let links = &mut self.links[..];
+        for &under in self.log[mark..].iter().rev() {
+            if under != NONE {
+                let last = links[under.index()].last_user;
+                links[under.index()].last_user = links[last.index()].previous;
+            } else if let Some((hash, inst)) = self.hashed.pop()
+                && let Ok(entry) = self.table.find_entry(hash, |entry| entry.1 == inst)
+            {
+                entry.remove();
             }
         }
+        self.log.truncate(mark);
     }
+}
 
-    /// The equal instruction, or else the entry for the next one of `function`.
-    #[inline]
-    fn find(
-        &self,
-        function: &Function,
-        op: Op,
-        ty: Type,
-        attr: &Attr,
-        args: &[Value],
-    ) -> Result<Value, Entry> {
-        let is_equal = |inst: Value| {
-            (function[inst].op, function[inst].ty) == (op, ty)
-                && function.args(inst) == args
-                && function.attr(inst) == *attr
-        };
-        if let Some(&under) = args.iter().filter(|arg| !arg.is_constant()).max() {
-            let mut user = self.links.get(under.index()).map_or(NONE, |links| links.last_user);
-            for _ in 0..MAX_LISTED {
-                if user == NONE {
-                    return Err(Entry::Listed { under });
-                } else if is_equal(user) {
-                    return Ok(user);
-                }
-                user = self.links[user.index()].previous;
-            }
-        }
-        let hash = FxBuildHasher.hash_one((op, ty, attr, args));
-        let found = self.table.find(hash, |entry| entry.0 == hash && is_equal(entry.1));
-        found.map(|entry| entry.1).ok_or(Entry::Hashed { hash, inst: Value::at(function.inst_count()) })
-    }
-
-    #[inline]
-    fn insert(&mut self, entry: Entry, inst: Value) {
-        match entry {
-            Entry::Listed { under } => {
-                if self.links.len() <= inst.index() {
-                    let room = self.links.capacity().max(2 * inst.index());
-                    self.links.resize(room, Links { last_user: NONE, previous: NONE });
-                }
-                self.links[inst.index()].previous =
-                    std::mem::replace(&mut self.links[under.index()].last_user, inst);
-            }
-            Entry::Hashed { hash, .. } => _ = self.table.insert_unique(hash, (hash, inst), |entry| entry.0),
-        }
-        self.log.push(entry);
-    }
+#[inline]
+fn is_equal(function: &Function, old: Value, new: Value) -> bool {
+    let (old, new) = (&function[old], &function[new]);
+    let has_same_attr = || function.attrs[old.attr as usize] == function.attrs[new.attr as usize];
+    let has_same_list = || new.arg_count == Inst::LISTED && function.args_of(old) == function.args_of(new);
+    (old.op, old.ty, old.arg_count) == (new.op, new.ty, new.arg_count)
+        && (old.args == new.args || has_same_list())
+        && (old.attr == new.attr || has_same_attr())
 }
 
 impl Builder {
     /// An equal visible instruction, or else a new one.
     pub(crate) fn numbered(&mut self, op: Op, flags: Flags, ty: Type, attr: Attr, args: &[Value]) -> Value {
-        match self.numbering.find(&self.function, op, ty, &attr, args) {
-            Ok(inst) => {
-                // The one instruction must keep what either keeps, and may promise only what both promise.
-                let shared = &mut self.function.insts[inst.index()].flags;
-                *shared = (*shared | flags) & Flags::STRICT | *shared & flags;
-                inst
-            }
-            Err(entry) => {
-                let inst = self.append(op, flags, ty, attr, args);
-                self.numbering.insert(entry, inst);
-                inst
-            }
-        }
+        let new = self.push(op, flags, ty, attr, args, true);
+        self.number(new, self.function[new].padded_args().unwrap_or([NONE; 3]))
     }
 
-    /// Adds a pure scalar instruction that neither folds nor fits a rule.
-    #[inline]
-    pub(crate) fn unsimplified(
-        &mut self,
-        op: Op,
-        flags: Flags,
-        ty: Type,
-        attr: Attr,
-        args: &mut [Value],
-    ) -> Value {
-        if !(self.simplify && self.reachable) {
-            return self.inst(op, flags, ty, attr, args);
+    /// Lists the last instruction, which has these operands, or else takes it back and gives an equal one.
+    #[inline(always)]
+    pub(super) fn number(&mut self, new: Value, [a, b, c]: [Value; 3]) -> Value {
+        let under = a.or_entry().max(b.or_entry()).max(c.or_entry());
+        let Numbering { links, log, .. } = &mut self.numbering;
+        // A new instruction's own links are still empty.
+        if new.index() < links.len() && under != NONE && links[under.index()].last_user == NONE {
+            links[under.index()].last_user = new;
+            log.push(under);
+            return new;
         }
-        if op.is(Properties::COMMUTATIVE) && args[0] > args[1] {
-            args.swap(0, 1);
+        self.search(new, under)
+    }
+
+    #[inline(never)]
+    fn search(&mut self, new: Value, under: Value) -> Value {
+        let Numbering { links, log, .. } = &mut self.numbering;
+        if links.len() <= new.index() {
+            links.resize(2 * new.index() + 32, UNLINKED);
         }
-        self.numbered(op, flags, ty, attr, args)
+        let first = links[under.index()].last_user;
+        let mut user = first;
+        for _ in (0..MAX_LISTED).filter(|_| under != NONE) {
+            if user == NONE {
+                (links[new.index()].previous, links[under.index()].last_user) = (first, new);
+                log.push(under);
+                return new;
+            } else if is_equal(&self.function, user, new) {
+                return self.share(user);
+            }
+            user = links[user.index()].previous;
+        }
+        self.search_by_hash(new)
+    }
+
+    fn search_by_hash(&mut self, new: Value) -> Value {
+        let (function, Numbering { table, log, hashed, .. }) = (&self.function, &mut self.numbering);
+        let hash = match function[new].padded_args() {
+            Some([a, b, c]) => FxBuildHasher.hash_one((function[new].op, a, b, c, function.attr(new))),
+            None => FxBuildHasher.hash_one(function.args(new)),
+        };
+        if let Some(&(_, old)) = table.find(hash, |entry| entry.0 == hash && is_equal(function, entry.1, new))
+        {
+            return self.share(old);
+        }
+        table.insert_unique(hash, (hash, new), |entry| entry.0);
+        hashed.push((hash, new));
+        log.push(NONE);
+        new
+    }
+
+    /// Takes the last instruction back, and lets `old` serve for it too.
+    fn share(&mut self, old: Value) -> Value {
+        let function = &mut self.function;
+        let new = function.insts.pop().expect("it has just been added");
+        if new.attr != 0 {
+            function.attrs.pop();
+        }
+        if new.arg_count == Inst::LISTED {
+            function.listed_args.truncate(new.args[0].index());
+        }
+        // The one instruction must keep what either keeps, and may promise only what both promise.
+        let shared = &mut function.insts[old.index()].flags;
+        *shared = (*shared | new.flags) & Flags::STRICT | *shared & new.flags;
+        old
     }
 }

@@ -63,9 +63,9 @@ mod size;
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
-use crate::{Attr, Builder, Flags, Function, Op, Properties, Type, Value};
+use crate::{Attr, Builder, Flags, Function, Op, Properties, Type, Value, mask};
 use matcher::Match;
 
 /// The slots of the constants among a match's variables, after `a`, `b` and `c`.
@@ -97,6 +97,17 @@ struct Rule {
 }
 
 impl Rule {
+    /// A quick look at the integers that the pattern asks for, which rule most candidates out.
+    #[inline]
+    fn may_fit(&self, function: &Function, args: &[Value]) -> bool {
+        self.root().1.iter().zip(args).all(|(term, &arg)| match *term {
+            Term::Int(bits) => function.constant(arg) == Some(bits & mask(function.ty(arg).bits())),
+            Term::Undefined => function.is_undefined(arg),
+            _ => true,
+        })
+    }
+
+    #[inline]
     fn root(&self) -> (Op, &'static [Term]) {
         match self.pattern {
             Term::Inst(op, _, operands) => (op, operands),
@@ -120,8 +131,12 @@ fn shape(function: &Function, value: Value) -> usize {
 #[derive(Default)]
 struct Dispatch {
     rules: Vec<&'static Rule>,
-    /// For each shape and operand position, the rules that allow it there.
-    allowing: Vec<[u64; Op::MAX_ALU_INPUTS]>,
+    /// For each operand position, the rules that allow anything there.
+    open: [u64; Op::MAX_ALU_INPUTS],
+    /// For each shape, its row of `asking`. Row 0 is for the shapes that no rule asks for.
+    rows: Vec<u8>,
+    /// For each operand position, the rules that ask for a shape there.
+    asking: Vec<[u64; Op::MAX_ALU_INPUTS]>,
     /// The rules whose first two operands are the same variable.
     repeating: u64,
 }
@@ -131,34 +146,48 @@ impl Dispatch {
         assert!(self.rules.len() < u64::BITS as usize, "an opcode's rules fit in a mask");
         let bit = 1 << self.rules.len();
         self.rules.push(rule);
-        self.allowing.resize(CONSTANT_SHAPE + 1, [0; Op::MAX_ALU_INPUTS]);
+        self.rows.resize(CONSTANT_SHAPE + 1, 0);
+        self.asking.resize(self.asking.len().max(1), [0; Op::MAX_ALU_INPUTS]);
         let (_, operands) = rule.root();
         for (position, operand) in operands.iter().enumerate() {
-            let shapes = match *operand {
-                Term::Any(_) => 0..=CONSTANT_SHAPE,
-                Term::Inst(op, ..) => op as usize..=op as usize,
-                _ => CONSTANT_SHAPE..=CONSTANT_SHAPE,
+            let row = match *operand {
+                Term::Any(_) => {
+                    self.open[position] |= bit;
+                    continue;
+                }
+                Term::Inst(op, ..) => &mut self.rows[op as usize],
+                _ => &mut self.rows[CONSTANT_SHAPE],
             };
-            self.allowing[shapes].iter_mut().for_each(|masks| masks[position] |= bit);
+            if *row == 0 {
+                *row = self.asking.len() as u8;
+                self.asking.push([0; Op::MAX_ALU_INPUTS]);
+            }
+            self.asking[usize::from(*row)][position] |= bit;
         }
         if matches!(operands, [Term::Any(x), Term::Any(y), ..] if x == y) {
             self.repeating |= bit;
         }
     }
 
+    #[inline(always)]
     fn candidates(&self, function: &Function, args: &[Value]) -> u64 {
         let possible = if args.get(1) == args.first() { u64::MAX } else { !self.repeating };
-        args.iter()
-            .enumerate()
-            .fold(possible, |set, (at, &arg)| set & self.allowing[shape(function, arg)][at])
+        let allowing =
+            |at: usize| self.open[at] | self.asking[usize::from(self.rows[shape(function, args[at])])][at];
+        (0..args.len()).fold(possible, |set, at| set & allowing(at))
     }
 }
 
-static DISPATCH: LazyLock<Vec<Dispatch>> = LazyLock::new(|| {
-    let mut table: Vec<Dispatch> = Op::ALL.iter().map(|_| Dispatch::default()).collect();
-    all_rules().for_each(|rule| table[rule.root().0 as usize].add(rule));
-    table
-});
+/// Made on first use, since a small kernel meets few opcodes.
+#[inline]
+fn dispatch(op: Op) -> &'static Dispatch {
+    static TABLE: [OnceLock<Dispatch>; Op::ALL.len()] = [const { OnceLock::new() }; Op::ALL.len()];
+    TABLE[op as usize].get_or_init(|| {
+        let mut dispatch = Dispatch::default();
+        all_rules().filter(|rule| rule.root().0 == op).for_each(|rule| dispatch.add(rule));
+        dispatch
+    })
+}
 
 /// How many rules may be at work inside one another. It bounds the stack, whatever the input.
 const MAX_DEPTH: u32 = 16;
@@ -175,16 +204,14 @@ pub(crate) fn simplify(
     if let Attr::Conversion(conversion) = attr {
         return conversion::simplify(b, conversion, flags, args[0]);
     }
-    let dispatch = &DISPATCH[op as usize];
+    let dispatch = dispatch(op);
     if dispatch.rules.is_empty() || b.rule_depth == MAX_DEPTH {
         return None;
     }
-    let mut swapped = [Value::ENTRY; Op::MAX_ALU_INPUTS];
-    let swapped = &mut swapped[..args.len()];
-    swapped.copy_from_slice(args);
+    let swapped = [args[1.min(args.len() - 1)], args[0], args[args.len() - 1]];
+    let swapped = &swapped[..args.len()];
     let (straight, mut crossed) = (dispatch.candidates(b, args), 0);
     if op.is(Properties::COMMUTATIVE) && !args[1].is_constant() {
-        swapped.swap(0, 1);
         crossed = dispatch.candidates(b, swapped);
     }
     let mut remaining = straight | crossed;
@@ -194,6 +221,7 @@ pub(crate) fn simplify(
         let rule = dispatch.rules[index as usize];
         for (set, args) in [(straight, args), (crossed, swapped)] {
             if set >> index & 1 != 0
+                && rule.may_fit(b, args)
                 && !(rule.early && b.lowering)
                 && let Some(found) = Match::new(rule, b, flags, ty, args)
             {

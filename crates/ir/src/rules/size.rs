@@ -14,6 +14,9 @@ rules! { m:
     (Trunc (Shl a K)) => 0 if (m.result_bits..m.bits).contains(&m.k);
     (Trunc (Or a (Shl b K))) => (Trunc a) if (m.result_bits..m.bits).contains(&m.k);
     (Trunc (Ushr a 32)) => (Trunc (High a)) if m.bits == 64;
+    (Trunc (Ushr a K)) => (Ushr (High a) {m.k - 32}) if (m.bits, m.result_bits) == (64, 32) && (33..64).contains(&m.k);
+    (And (Trunc (Ushr a K)) L) => (And (Ushr (Trunc a) K) L)
+        if (m.a_bits, m.bits) == (64, 32) && m.k < 32 && m.l << m.k >> 32 == 0;
     (Trunc (Ishr a 32)) => (Trunc (High a)) if m.bits == 64;
 
     (High (Pack a b)) => b;

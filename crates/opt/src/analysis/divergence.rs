@@ -33,6 +33,12 @@ impl Divergence {
         while next < function.inst_count() {
             let inst = Value::at(next);
             next += 1;
+            if let Some(args) = function[inst].padded_args().filter(|_| function[inst].op.is_alu()) {
+                let is_divergent = |arg: Value| arg != Value::ENTRY && this.is_divergent(arg);
+                this.divergent[inst.index()] |=
+                    is_divergent(args[0]) | is_divergent(args[1]) | is_divergent(args[2]);
+                continue;
+            }
             match function[inst].op {
                 Op::Entry | Op::Call => this.mark_phis(function, inst),
                 Op::Loop => _ = this.pass_operands(function, inst, inst),
@@ -72,6 +78,7 @@ impl Divergence {
     }
 
     /// Whether active lanes may hold different bits in a value.
+    #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
         !value.is_constant() && self.divergent[value.index()]
     }

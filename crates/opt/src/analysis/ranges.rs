@@ -84,6 +84,7 @@ impl<'a> Ranges<'a> {
         this
     }
 
+    #[inline]
     pub fn of(&self, value: Value) -> Range {
         match self.unit.constant(value) {
             Some(bits) => Range::between(bits, bits),
@@ -92,6 +93,7 @@ impl<'a> Ranges<'a> {
         }
     }
 
+    #[inline]
     pub fn operand(&self, inst: Value, at: usize) -> Range {
         self.of(self.unit.operand(inst, at))
     }

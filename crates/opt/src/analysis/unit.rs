@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 
-use rustc_hash::FxHashMap;
 use treepie_ir::{Eval, Function, Op, Scopes, Type, Value};
 
 /// Ends a list of jumps. No jump is the first instruction.
@@ -15,19 +14,22 @@ pub struct Unit {
     link: Vec<Value>,
     live: Vec<bool>,
     live_insts: Vec<Value>,
+    /// The live markers, jumps and calls.
+    controls: Vec<Value>,
     /// For each opcode, whether a live instruction has it.
     present: [bool; Op::ALL.len()],
-    /// Whether a simplifying builder wrote the function as it stands.
-    pub is_simplified: bool,
 }
 
-/// The phis that have only one source, each with that source.
+/// For each phi that has only one source, that source; for all else, [`Value::ENTRY`]. Empty if there is none.
 #[derive(Default)]
-struct Sames(FxHashMap<Value, Value>);
+struct Sames(Vec<Value>);
 
 impl Sames {
+    #[inline]
     fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&source) = self.0.get(&value) {
+        while let Some(&source) =
+            self.0.get(value.or_entry().index()).filter(|&&source| source != Value::ENTRY)
+        {
             value = source;
         }
         value
@@ -45,28 +47,29 @@ impl Deref for Unit {
 
 impl Unit {
     /// Each use of a phi that can only ever be one other value is given that value.
-    pub fn new(function: Function, is_simplified: bool) -> Self {
+    pub fn new(function: Function) -> Self {
         let count = function.inst_count();
         let mut unit = Self {
             scopes: Scopes::new(&function),
             link: vec![NO_JUMP; count],
             live: vec![false; count],
-            live_insts: Vec::with_capacity(count),
+            live_insts: Vec::new(),
+            controls: Vec::with_capacity(count / 4),
             present: [false; Op::ALL.len()],
-            is_simplified,
             function,
         };
         let same = unit.link_and_find_roots();
         if !same.0.is_empty() {
             unit.function.substitute(|value| same.resolve(value));
-            unit.is_simplified = false;
         }
         unit.mark_live();
-        for inst in unit.function.insts().filter(|inst| unit.live[inst.index()]) {
-            unit.live_insts.push(inst);
-            unit.present[unit.function[inst].op as usize] = true;
-        }
         unit
+    }
+
+    /// Becomes the unit of another function. The old one goes first, so that the new tables can have its memory.
+    pub fn replace(&mut self, function: Function) {
+        (self.function, self.link, self.live, self.live_insts) = Default::default();
+        *self = Self::new(function);
     }
 
     /// Whether an effect of the function depends on an instruction. A scope that is not live is dead throughout.
@@ -80,6 +83,12 @@ impl Unit {
         self.live_insts.iter().copied()
     }
 
+    /// The live markers, jumps and calls.
+    #[inline]
+    pub fn controls(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.controls.iter().copied()
+    }
+
     /// Whether a live instruction has this opcode.
     #[inline]
     pub fn has(&self, op: Op) -> bool {
@@ -87,8 +96,13 @@ impl Unit {
     }
 
     /// The live instructions that have an opcode.
+    #[inline]
     pub fn with_op(&self, op: Op) -> impl DoubleEndedIterator<Item = Value> {
-        let candidates = if self.has(op) { &self.live_insts[..] } else { &[] };
+        let candidates = match op {
+            _ if !self.has(op) => &[][..],
+            _ if op.is_control() && op != Op::Phi => &self.controls,
+            _ => &self.live_insts,
+        };
         candidates.iter().copied().filter(move |&inst| self[inst].op == op)
     }
 
@@ -103,7 +117,7 @@ impl Unit {
     }
 
     /// The operands that matter: of a jump or loop, those for live phis.
-    #[inline]
+    #[inline(always)]
     pub fn operands(&self, inst: Value) -> impl Iterator<Item = Value> {
         let phis = self.fed_marker(inst).map(|marker| marker.index() + 1);
         let matters = move |&(at, _): &(usize, &Value)| phis.is_none_or(|first| self.live[first + at]);
@@ -113,6 +127,11 @@ impl Unit {
     /// The marker whose phis take the operands of a jump or loop. A return has none.
     #[inline]
     pub fn fed_marker(&self, inst: Value) -> Option<Value> {
+        if self[inst].op.is_control() { self.marker_fed_by_control(inst) } else { None }
+    }
+
+    #[inline]
+    fn marker_fed_by_control(&self, inst: Value) -> Option<Value> {
         match self[inst].op {
             Op::Loop => Some(inst),
             Op::Continue => self.target(inst),
@@ -154,12 +173,14 @@ impl Unit {
     }
 
     /// The breaks that leave a scope, last first.
+    #[inline]
     pub fn breaks(&self, scope: Value) -> impl Iterator<Item = Value> {
         let next = |&from: &Value| Some(self.link[from.index()]).filter(|&jump| jump != NO_JUMP);
         std::iter::successors(next(&scope), next)
     }
 
     /// The jump that ends the arm which `marker` opens.
+    #[inline]
     pub fn tail(&self, marker: Value) -> Value {
         Value::at(self.scopes.arm_end(marker).index() - 1)
     }
@@ -170,22 +191,34 @@ impl Unit {
     }
 
     /// The `entry`, `loop`, `end` or `call` that a phi follows.
+    #[inline]
     pub fn marker_of(&self, phi: Value) -> Value {
         self.link[phi.index()]
     }
 
     /// The values that flow into a phi; for a loop's, the initial one first.
     /// A parameter and a call's result have none.
+    #[inline]
     pub fn sources(&self, phi: Value) -> impl Iterator<Item = Value> {
         let marker = self.marker_of(phi);
-        let op = self[marker].op;
-        let carried = (op == Op::Loop).then(|| [Some(marker), self.back_edge(marker)]);
-        let results = (op == Op::End).then(|| self.breaks(self.scopes.parent(marker)));
-        let jumps = carried.into_iter().flatten().flatten().chain(results.into_iter().flatten());
-        jumps.map(move |jump| self.operand(jump, phi.index() - marker.index() - 1))
+        let mut next = match self[marker].op {
+            Op::Loop => marker,
+            Op::End => self.link[self.scopes.parent(marker).index()],
+            _ => NO_JUMP,
+        };
+        std::iter::from_fn(move || {
+            let jump = Some(next).filter(|&jump| jump != NO_JUMP)?;
+            next = if jump == marker {
+                self.back_edge(marker).unwrap_or(NO_JUMP)
+            } else {
+                self.link[jump.index()]
+            };
+            Some(self.operand(jump, phi.index() - marker.index() - 1))
+        })
     }
 
     /// The instructions of the arm that `marker` opens, with only the first marker of each scope within it.
+    #[inline]
     pub fn arm(&self, marker: Value) -> impl Iterator<Item = Value> {
         let end = self.scopes.arm_end(marker);
         let after = |&inst: &Value| {
@@ -196,6 +229,7 @@ impl Unit {
     }
 
     /// The marker that opens the arm in which an instruction stands.
+    #[inline]
     pub fn arm_around(&self, inst: Value) -> Value {
         let scope = self.scopes.parent(inst);
         Some(self.scopes.arm_end(scope)).filter(|&second| second < inst).unwrap_or(scope)
@@ -237,7 +271,11 @@ impl Unit {
         self.live[Value::ENTRY.index()] = true;
         let mut marker = Value::ENTRY;
         for inst in self.function.insts() {
-            match self.function[inst].op {
+            let op = self.function[inst].op;
+            if op.is_alu() {
+                continue;
+            }
+            match op {
                 Op::Phi => {
                     self.link[inst.index()] = marker;
                     if self.function[marker].op == Op::End {
@@ -267,55 +305,68 @@ impl Unit {
                 op if op == Op::Load || op.has_effect() => self.live[inst.index()] = true,
                 _ => {}
             }
-            marker = inst;
+            if op.is_control() {
+                marker = inst;
+                self.controls.push(inst);
+            }
         }
         same
     }
 
     /// Notes if, but for itself and undefined values, a phi has one source, which is made before its scope.
     fn find_only_source(&self, same: &mut Sames, phi: Value, scope: Value) {
-        let mut sources =
-            self.sources(phi).map(|source| same.resolve(source)).filter(|&source| source != phi).peekable();
-        let first = sources.peek().copied();
-        let mut defined = sources.filter(|&source| !self.is_undefined(source));
-        let only = defined.next().or(first).filter(|&only| only.is_constant() || only < scope);
-        let only = only.filter(|&only| defined.all(|source| source == only));
-        drop(defined);
-        same.0.extend(only.map(|only| (phi, only)));
+        let (mut only, mut undefined) = (None, None);
+        for source in self.sources(phi).map(|source| same.resolve(source)).filter(|&source| source != phi) {
+            if self.is_undefined(source) {
+                undefined.get_or_insert(source);
+            } else if *only.get_or_insert(source) != source || !source.is_constant() && source > scope {
+                return;
+            }
+        }
+        if let Some(only) = only.or(undefined) {
+            same.0.resize(self.inst_count(), Value::ENTRY);
+            same.0[phi.index()] = only;
+        }
     }
 
     /// Spreads liveness from the roots in one backward sweep, with a work list for what lies behind the sweep.
     fn mark_live(&mut self) {
-        let mut live = std::mem::take(&mut self.live);
-        let mut behind = Vec::new();
+        let mut marks = std::mem::take(&mut self.live);
+        let (live, mut behind) = (&mut marks[..self.inst_count()], Vec::new());
         for swept in self.function.insts().rev() {
+            let inst = &self.function[swept];
             if !live[swept.index()] {
                 continue;
             }
-            if self.function[swept].op < Op::Entry {
-                live[self.scopes.parent(swept).index()] = true;
-                self.args(swept)
-                    .iter()
-                    .filter(|arg| !arg.is_constant())
-                    .for_each(|arg| live[arg.index()] = true);
+            if let Some([a, b, c]) = inst.padded_args().filter(|_| !inst.op.is_control()) {
+                for needed in [self.scopes.parent(swept), a.or_entry(), b.or_entry(), c.or_entry()] {
+                    live[needed.index()] = true;
+                }
                 continue;
             }
-            behind.push(swept);
-            while let Some(inst) = behind.pop() {
+            let mut next = Some(swept);
+            while let Some(inst) = next {
                 self.for_each_need(inst, |value| {
-                    if !value.is_constant()
-                        && !std::mem::replace(&mut live[value.index()], true)
-                        && value > swept
-                    {
+                    if !std::mem::replace(&mut live[value.or_entry().index()], true) && value > swept {
                         behind.push(value);
                     }
                 });
+                next = behind.pop();
             }
         }
-        self.live = live;
+        let (mut live_insts, mut count) = (vec![Value::ENTRY; live.len()], 0);
+        for (inst, &is_live) in self.function.insts().zip(&*live) {
+            live_insts[count] = inst;
+            count += usize::from(is_live);
+            self.present[self.function[inst].op as usize] |= is_live;
+        }
+        live_insts.truncate(count);
+        self.controls.retain(|inst| live[inst.index()]);
+        (self.live, self.live_insts) = (marks, live_insts);
     }
 
     /// Visits all that must stay if an instruction does.
+    #[inline(always)]
     fn for_each_need(&self, inst: Value, mut need: impl FnMut(Value)) {
         need(self.scopes.parent(inst));
         let op = self.function[inst].op;

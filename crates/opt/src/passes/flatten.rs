@@ -39,14 +39,18 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
     }
     let plans = plan(unit);
     let mut late_blocks = late_blocks(unit);
-    if plans.iter().all(Option::is_none) && late_blocks.is_empty() {
+    if plans.is_empty() && late_blocks.is_empty() {
         return Ok(None);
     }
     let mut r = Rewriter::new(unit);
     let mut adoptions: Vec<Adoption> = Vec::new();
     while let Some(inst) = r.advance() {
-        close_adoptions(&mut r, &mut adoptions, inst);
         let op = unit[inst].op;
+        if !op.is_control() && late_blocks.is_empty() {
+            r.copy(inst);
+            continue;
+        }
+        close_adoptions(&mut r, &mut adoptions, inst);
         if op == Op::Block && late_blocks.contains_key(&inst) {
             continue;
         }
@@ -57,7 +61,7 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
             r.redirect(around, block);
         }
         let scope = if matches!(op, Op::Else | Op::End) { unit.scopes.parent(inst) } else { inst };
-        let Some(Plan { arms: [leaving, staying], adopts, swaps }) = plans[scope.index()] else {
+        let Some(&Plan { arms: [leaving, staying], adopts, swaps }) = plans.get(&scope) else {
             r.copy(inst);
             continue;
         };
@@ -119,12 +123,12 @@ fn late_blocks(unit: &Unit) -> FxHashMap<Value, Value> {
     unit.with_op(Op::Block).filter_map(late_start).collect()
 }
 
-fn plan(unit: &Unit) -> Vec<Option<Plan>> {
+fn plan(unit: &Unit) -> FxHashMap<Value, Plan> {
     // For each arm, by its marker, the nearest scope that its last jumps leave.
     let mut goals: Vec<Option<Value>> = vec![None; unit.inst_count()];
-    let mut plans = vec![None; unit.inst_count()];
+    let mut plans: FxHashMap<Value, Plan> = FxHashMap::default();
     let is_marker = |&inst: &Value| unit[inst].op.opens_scope() || unit[inst].op == Op::Else;
-    for marker in unit.live_insts().filter(is_marker).rev() {
+    for marker in unit.controls().filter(is_marker).rev() {
         let tail = unit.tail(marker);
         let before = Value::at(tail.index() - 1);
         let before = if unit[before].op == Op::Phi { unit.marker_of(before) } else { before };
@@ -136,20 +140,18 @@ fn plan(unit: &Unit) -> Vec<Option<Plan>> {
                 arms[0]
                     .max(arms[1])
                     .filter(|&goal| goal < last)
-                    .or(plans[last.index()].and_then(|plan: Plan| plan.adopts))
+                    .or(plans.get(&last).and_then(|plan| plan.adopts))
             }
             _ => None,
         };
         if unit[marker].op == Op::Loop && unit.breaks(marker).next().is_none() {
             let inside = (marker.index()..tail.index() + 1).map(Value::at).filter(|&inst| unit.is_live(inst));
             let nearest = inside.filter_map(|inst| unit.target(inst)).filter(|&to| to < marker).max();
-            plans[marker.index()] =
-                nearest.map(|_| Plan { arms: [marker; 2], adopts: nearest, swaps: false });
+            plans
+                .extend(nearest.map(|_| (marker, Plan { arms: [marker; 2], adopts: nearest, swaps: false })));
         }
     }
-    for scope in unit.with_op(Op::If) {
-        plans[scope.index()] = plan_if(unit, &goals, scope);
-    }
+    plans.extend(unit.with_op(Op::If).filter_map(|scope| Some((scope, plan_if(unit, &goals, scope)?))));
     plans
 }
 

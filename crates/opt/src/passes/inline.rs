@@ -30,7 +30,6 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         let arguments = r.args(call);
         let exit = r.b.begin_block();
         let mut copier = Copier::new(&callee.function, &arguments, exit);
-        copier.is_simplified = callee.is_simplified;
         copier.default_location = unit[call].location;
         let mut next = 1;
         while next + 1 < callee.inst_count() {

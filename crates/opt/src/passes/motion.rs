@@ -12,8 +12,6 @@ use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
 
-/// The per-lane values at which a machine runs narrower, and at which it spills. Hoisting crosses neither.
-const PRESSURE_STEPS: [u32; 2] = [48, 104];
 /// The registers that hoisted uniform values may hold through one loop.
 const UNIFORM_BUDGET: u32 = 32;
 
@@ -53,11 +51,17 @@ fn stays_with_users(unit: &Unit, inst: Value) -> bool {
         || matches!(unit[inst].op, Fneg | Fabs | Trunc | High | Vec | Argument | System)
 }
 
-pub fn hoist(unit: &Unit, _: &Context) -> Outcome {
+pub fn hoist(unit: &Unit, context: &Context) -> Outcome {
     if !unit.has(Op::Loop) {
         return Ok(None);
     }
     let outermost = outermost_loops(unit);
+    if outermost.iter().all(Option::is_none) {
+        return Ok(None);
+    }
+    let target = context.target();
+    let lanes = target.subgroup_size.or_else(|| unit.sees_subgroup().then_some(target.max_subgroup_size));
+    let steps = (target.pressure_steps)(lanes);
     let divergence = Divergence::new(unit);
     let mut pressures = loop_pressures(unit, &divergence);
     // For each instruction, the earliest place to which a user of it has moved.
@@ -69,10 +73,9 @@ pub fn hoist(unit: &Unit, _: &Context) -> Outcome {
         let affordable = outermost[inst.index()].filter(|scope| {
             let pressure = pressures.get_mut(scope).expect("a loop has a pressure");
             let (held, limit) = match divergence.is_divergent(inst) {
-                true => (
-                    &mut pressure.per_lane,
-                    PRESSURE_STEPS.into_iter().find(|&step| step > pressure.at_first),
-                ),
+                true => {
+                    (&mut pressure.per_lane, steps.iter().copied().find(|&step| step > pressure.at_first))
+                }
                 false => (&mut pressure.hoisted_uniform, Some(UNIFORM_BUDGET)),
             };
             if needed == Some(*scope) && !is_used_in_place[inst.index()] {

@@ -3,7 +3,7 @@
 //! Each trip then takes one jump instead of two, and what the body starts with is sure to run, so its loads can be
 //! hoisted.
 
-use treepie_ir::{Op, Value};
+use treepie_ir::{Label, Op, Value, Values};
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
@@ -22,7 +22,7 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
         return Ok(None);
     }
     let mut r = Rewriter::new(unit);
-    let mut guards = Vec::new();
+    let mut guards: Vec<(Label, Option<Values>)> = Vec::new();
     while let Some(inst) = r.advance() {
         let op = unit[inst].op;
         let scope = if matches!(op, Op::Continue | Op::End) { unit.scopes.parent(inst) } else { inst };
@@ -31,31 +31,49 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
             continue;
         };
         if op == Op::End {
-            let results = r.b.end();
-            r.b.break_to(guards.pop().expect("the loop has a guard"), &results);
+            let (results, (guard, skipped)) = (r.b.end(), guards.pop().expect("the loop has a guard"));
+            r.b.break_to(guard, &results);
+            if let Some(results) = skipped {
+                r.b.begin_else();
+                r.b.break_to(guard, &results);
+            }
             r.copy(inst);
             continue;
         }
-        if op == Op::Loop {
-            let guard = r.b.begin_block();
-            r.redirect(scope, guard);
-            guards.push(guard);
-        }
         let carried = r.passed(inst);
         r.bind_phis(scope, &carried);
-        copy_range(&mut r, scope, unit.scopes.end(test));
-        if op == Op::Loop {
+        if op == Op::Continue {
+            copy_range(&mut r, scope, unit.scopes.end(test));
+            r.b.continue_loop(&carried);
+        } else {
+            guards.push(guard(&mut r, scope, test));
             let (label, phis) = r.b.begin_loop(&carried);
             r.redirect(scope, label);
             r.bind_phis(scope, &phis);
             // The body may use what the head computes. The rest of this copy dies.
             copy_range(&mut r, scope, Value::at(test.index() - 1));
             r.go_after(unit.scopes.end(test));
-        } else {
-            r.b.continue_loop(&carried);
         }
     }
     Ok(Some(r.finish()))
+}
+
+/// Opens a scope for the loop to stand in, with the first trip's test. If that is an `if`, gives its other results too.
+fn guard(r: &mut Rewriter, scope: Value, test: Value) -> (Label, Option<Values>) {
+    let unit = r.from;
+    let only_exit =
+        unit.arm(test).find(|&inst| unit.is_live(inst)).filter(|&jump| unit.target(jump) == Some(scope));
+    let Some(exit) = only_exit.filter(|_| unit.is_empty_arm(unit.scopes.arm_end(test))) else {
+        let block = r.b.begin_block();
+        r.redirect(scope, block);
+        copy_range(r, scope, unit.scopes.end(test));
+        return (block, None);
+    };
+    copy_range(r, scope, Value::at(test.index() - 1));
+    r.stand_at(test);
+    let (leaves, results) = (r.arg(test, 0), r.passed(exit));
+    let enters = r.b.not(leaves);
+    (r.b.begin_if(enters), Some(results))
 }
 
 fn copy_range(r: &mut Rewriter, after: Value, last: Value) {

@@ -23,10 +23,10 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
         return Ok(None);
     }
     let planned = plan(unit);
-    if planned.iter().all(Option::is_none) {
+    if unit.with_op(Op::Loop).all(|scope| planned[scope.index()].is_none()) {
         return Ok(None);
     }
-    let mut remaining = vec![0; unit.inst_count()];
+    let mut remaining = vec![0u16; unit.inst_count()];
     let mut r = Rewriter::new(unit);
     while let Some(inst) = r.advance() {
         let scope = if unit[inst].op == Op::Continue { unit.scopes.parent(inst) } else { inst };
@@ -101,8 +101,12 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
 fn indexing_loops(unit: &Unit) -> Vec<u16> {
     /// A value's set has a bit for the depth of each loop whose counter it follows, and this one for anything else.
     const OPAQUE: u32 = 1 << 31;
-    let mut follows = vec![0; unit.inst_count()];
     let mut indexing = vec![0u16; unit.inst_count()];
+    let is_private = |inst| unit.access(inst).is_some_and(|access| access.space == Space::Private);
+    if !unit.with_op(Op::Load).chain(unit.with_op(Op::Store)).any(is_private) {
+        return indexing;
+    }
+    let mut follows = vec![0; unit.inst_count()];
     let mut open: Vec<Value> = Vec::new();
     for inst in unit.live_insts() {
         let of = |value: Value| if value.is_constant() { 0 } else { follows[value.index()] };

@@ -24,6 +24,7 @@ pub const RICH: Target = Target {
     adds_offsets: false,
     subgroup_size: None,
     max_subgroup_size: 32,
+    pressure_steps: |_| &[48, 104],
 };
 
 /// Has as little as lowering can work with.
@@ -39,6 +40,7 @@ pub const POOR: Target = Target {
     displacements: |_| 0..=31,
     adds_offsets: true,
     max_subgroup_size: 64,
+    pressure_steps: |_| &[48, 104],
     ..RICH
 };
 

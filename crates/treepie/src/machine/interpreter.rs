@@ -21,6 +21,7 @@ impl Machine for Interpreter {
             adds_offsets: true,
             subgroup_size: options.simd,
             max_subgroup_size: options.subgroup_size(),
+            pressure_steps: |_| &[48, 104],
         }
     }
 

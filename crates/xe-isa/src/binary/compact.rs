@@ -89,6 +89,29 @@ impl Shape {
         }
         word
     }
+
+    #[inline(always)]
+    fn squeeze(&self, word: u128, immediate: Option<Type>) -> Option<u64> {
+        // The tables must not see the immediate, which lies over a bit that they hold for a register.
+        let fields = if immediate.is_some() { word & !IMMEDIATE.mask() } else { word };
+        // The compact form so far, and what it expands to.
+        let (mut short, mut kept) = (COMPACTED.mask(), 0);
+        for table in self.tables {
+            let (index, row) = table.find(fields)?;
+            (short, kept) = (short | index, kept | row);
+        }
+        for copies in [ALWAYS, self.copies] {
+            for (to, from) in copies {
+                (short, kept) = (short | to.put(from.get(word)), kept | word & from.mask());
+            }
+        }
+        if let Some(ty) = immediate {
+            let dropped = if ty == Type::F { 32 - IMMEDIATE_BITS } else { 0 };
+            short |= COMPACT_IMMEDIATE.put(IMMEDIATE.get(word) >> dropped);
+            kept |= IMMEDIATE.put(widen_immediate(COMPACT_IMMEDIATE.get(short), ty));
+        }
+        (kept == word).then_some(short as u64)
+    }
 }
 
 pub fn squeeze(opcode: Opcode, word: u128) -> Option<u64> {
@@ -97,18 +120,11 @@ pub fn squeeze(opcode: Opcode, word: u128) -> Option<u64> {
         return (word == OPCODE.put_byte(opcode.code())).then_some((word | COMPACTED.mask()) as u64);
     }
     let (shape, immediate) = shape(opcode, word)?;
-    let mut short = COMPACTED.mask();
-    // The tables must not see the immediate, which lies over a bit that they hold for a register.
-    let fields = if immediate.is_some() { word & !IMMEDIATE.mask() } else { word };
-    for table in shape.tables {
-        short |= table.index_of(fields)?;
+    // Naming each shape lets the compiler fold its fields.
+    match opcode.format() {
+        Format::Ternary => TERNARY.squeeze(word, None),
+        Format::Dpas => shape.squeeze(word, None),
+        _ if immediate.is_some() => WITH_IMMEDIATE.squeeze(word, immediate),
+        _ => REGISTERS.squeeze(word, None),
     }
-    for (to, from) in ALWAYS.iter().chain(shape.copies) {
-        short |= to.put(from.get(word));
-    }
-    if let Some(ty) = immediate {
-        let dropped = if ty == Type::F { 32 - IMMEDIATE_BITS } else { 0 };
-        short |= COMPACT_IMMEDIATE.put(IMMEDIATE.get(word) >> dropped);
-    }
-    (shape.expand(short, immediate) == word).then_some(short as u64)
 }

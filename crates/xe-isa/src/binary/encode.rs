@@ -30,6 +30,7 @@ pub fn encode(inst: &Inst) -> Encoded {
     Ok(common | control(inst)? | operands)
 }
 
+#[inline(always)]
 fn control(inst: &Inst) -> Encoded {
     if !inst.exec_size.is_power_of_two() || inst.exec_size > Inst::MAX_LANES {
         return Err("the execution size must be 1, 2, 4, 8, 16 or 32");
@@ -54,6 +55,7 @@ fn condition(inst: &Inst) -> u128 {
     inst.condition.map_or(0, |condition| CONDITION.put_byte(condition.code()))
 }
 
+#[inline(always)]
 fn register(reg: Reg, fields: &PlaceFields) -> Encoded {
     Ok(match reg {
         Reg::Grf(number) => fields.is_grf.mask() | fields.number.put_byte(number),
@@ -61,6 +63,7 @@ fn register(reg: Reg, fields: &PlaceFields) -> Encoded {
     })
 }
 
+#[inline(always)]
 fn direct(inst: &Inst, place: Place, mme: Option<u8>, fields: &PlaceFields) -> Encoded {
     let Place::Direct { reg, byte } = place else {
         return Err("the operand must be a directly named register");
@@ -122,6 +125,7 @@ fn basic_immediate(inst: &Inst, index: usize, bits: u64) -> Encoded {
     Ok(SRC[index].is_immediate.mask() | value)
 }
 
+#[inline(always)]
 fn basic_source(inst: &Inst, index: usize) -> Encoded {
     let (src, fields) = (&inst.src[index], &SRC[index]);
     let ty = fields.ty.put_byte(src.ty.code());
@@ -176,10 +180,12 @@ fn basic(inst: &Inst) -> Encoded {
         Detail::Math(function) => CONDITION.put_byte(function.code()),
         _ => condition(inst),
     };
-    (0..inst.source_count()).try_fold(word, |word, index| Ok(word | basic_source(inst, index)?))
+    let second = if inst.source_count() > 1 { basic_source(inst, 1) } else { Ok(0) };
+    Ok(word | basic_source(inst, 0)? | second?)
 }
 
 /// Takes any spelling of a region that the fewer fields of three-source instructions can express.
+#[inline(always)]
 fn ternary_region(inst: &Inst, region: Region, fields: &TernaryFields) -> Encoded {
     const NO_ENCODING: &str = "a three-source instruction cannot have this region";
     let Some(vertical_field) = &fields.vertical else {
@@ -193,6 +199,7 @@ fn ternary_region(inst: &Inst, region: Region, fields: &TernaryFields) -> Encode
     Ok(vertical_field.put(code as u32) | fields.horizontal.put_byte(horizontal_code(horizontal)?))
 }
 
+#[inline(always)]
 fn ternary_source(inst: &Inst, src: &Src, fields: &TernaryFields) -> Encoded {
     if src.ty.is_float() != inst.dst.ty.is_float()
         || src.ty.is_packed_vector()
@@ -244,8 +251,9 @@ fn ternary(inst: &Inst) -> Encoded {
         }
         _ => condition(inst),
     };
-    let mut sources = inst.src.iter().zip(&TERNARY_SRC);
-    sources.try_fold(word, |word, (src, fields)| Ok(word | ternary_source(inst, src, fields)?))
+    let [a, b, c] = &inst.src;
+    word |= ternary_source(inst, a, &TERNARY_SRC[0])? | ternary_source(inst, b, &TERNARY_SRC[1])?;
+    Ok(word | ternary_source(inst, c, &TERNARY_SRC[2])?)
 }
 
 fn send(inst: &Inst, send: Send) -> Encoded {

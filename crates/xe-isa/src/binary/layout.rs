@@ -17,31 +17,38 @@ pub const fn bit(at: u32) -> Field {
 }
 
 impl Field {
+    #[inline(always)]
     pub const fn mask(self) -> u128 {
         ((1 << self.width) - 1) << self.low
     }
 
+    #[inline(always)]
     pub const fn get(self, word: u128) -> u32 {
         ((word & self.mask()) >> self.low) as u32
     }
 
+    #[inline(always)]
     pub const fn byte(self, word: u128) -> u8 {
         self.get(word) as u8
     }
 
+    #[inline(always)]
     pub const fn is_set(self, word: u128) -> bool {
         word & self.mask() != 0
     }
 
     /// Drops the bits of `value` that do not fit.
+    #[inline(always)]
     pub const fn put(self, value: u32) -> u128 {
         ((value as u128) << self.low) & self.mask()
     }
 
+    #[inline(always)]
     pub const fn put_byte(self, value: u8) -> u128 {
         self.put(value as u32)
     }
 
+    #[inline(always)]
     pub const fn put_flag(self, value: bool) -> u128 {
         self.put(value as u32)
     }
@@ -51,6 +58,7 @@ impl Field {
 pub struct Scattered(pub &'static [(Field, u32)]);
 
 impl Scattered {
+    #[inline(always)]
     pub const fn get(&self, word: u128) -> u32 {
         let (mut value, mut index) = (0, 0);
         while index < self.0.len() {
@@ -60,6 +68,7 @@ impl Scattered {
         value
     }
 
+    #[inline(always)]
     pub const fn put(&self, value: u32) -> u128 {
         let (mut word, mut index) = (0, 0);
         while index < self.0.len() {
@@ -69,11 +78,13 @@ impl Scattered {
         word
     }
 
+    #[inline(always)]
     pub const fn mask(&self) -> u128 {
         self.put(u32::MAX)
     }
 
     /// As `put`, unless that would lose a bit.
+    #[inline(always)]
     pub const fn try_put(&self, value: u32) -> Option<u128> {
         let word = self.put(value);
         if self.get(word) == value { Some(word) } else { None }

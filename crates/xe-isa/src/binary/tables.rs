@@ -31,10 +31,11 @@ impl Table {
         self.rows[self.index.get(short) as usize]
     }
 
-    /// The bits of the compact form that pick the row which `word` agrees with.
-    pub fn index_of(&self, word: u128) -> Option<u128> {
+    /// The bits of the compact form that pick the row which `word` agrees with, and that row.
+    #[inline(always)]
+    pub fn find(&self, word: u128) -> Option<(u128, u128)> {
         let wanted = word & self.mask;
-        self.rows.iter().position(|&row| row == wanted).map(|row| self.index.put(row as u32))
+        self.rows.iter().position(|&row| row == wanted).map(|row| (self.index.put(row as u32), wanted))
     }
 }
 

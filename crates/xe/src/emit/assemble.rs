@@ -19,8 +19,12 @@ pub struct Assembled {
 
 impl Code {
     pub fn assemble(&self, module: &Module) -> Result<Assembled, Error> {
-        let mut out =
-            Assembled { bytes: Vec::new(), second_entry: 0, instructions: 0, lines: LineTable::default() };
+        let mut out = Assembled {
+            bytes: Vec::with_capacity(20 * self.items.len()),
+            second_entry: 0,
+            instructions: 0,
+            lines: LineTable::default(),
+        };
         // Where each item's waits start, and where its instruction does.
         let mut offsets = Vec::with_capacity(self.items.len());
         let mut location = Location::default();
@@ -52,7 +56,7 @@ impl Code {
         for (item, &(_, own)) in self.items.iter().zip(&offsets) {
             let Detail::Branch(branch) = item.inst.detail else { continue };
             let [jip, uip] =
-                item.targets.map(|target| target.map_or(0, |at| offsets[at].0 as i32 - own as i32));
+                item.targets.map(|target| target.map_or(0, |at| offsets[at as usize].0 as i32 - own as i32));
             let inst = Inst { detail: Detail::Branch(isa::Branch { jip, uip, ..branch }), ..item.inst };
             let bits = isa::encode(&inst).map_err(|why| unencodable(&inst, why))?.to_le_bytes();
             out.bytes[own..][..bits.len()].copy_from_slice(&bits);

@@ -13,7 +13,7 @@ const HEADER: Reg = Reg::Grf(0);
 const THREAD_COUNT_BYTE: u32 = 11;
 
 /// The same destination, some bytes on.
-fn further(dst: Dst, bytes: u32) -> Dst {
+pub(super) fn further(dst: Dst, bytes: u32) -> Dst {
     Dst { place: dst.place.grf_byte().map_or(dst.place, |start| Place::grf(0, start + bytes)), ..dst }
 }
 

@@ -14,10 +14,13 @@ use treepie_ir::{FloatMode, Location};
 use treepie_xe_isa::{Detail, Dst, Flag, Inst, Opcode, Place, Reg, Region, Src, Type};
 
 use crate::Xe;
-use crate::op::Kind;
+use crate::op::{Accumulated, Kind};
 use crate::partition::{Partition, pitch};
 use crate::payload::Payload;
 pub use assemble::Assembled;
+
+/// With the next for 32 lanes. Integer multiplies, which run in another pipe, have the two before.
+const FLOAT_ACCUMULATOR: Place = Place::Direct { reg: Reg::Acc(2), byte: 0 };
 
 /// A hardware instruction, with what its fields do not say.
 #[derive(Clone, Debug)]
@@ -25,12 +28,18 @@ pub struct Item {
     pub inst: Inst,
     pub location: Location,
     /// A branch's JIP and UIP, as positions in the code.
-    pub targets: [Option<usize>; 2],
+    pub targets: [Option<u32>; 2],
     /// The bytes of the general registers that an indirect source may read.
     pub indirect: Range<u32>,
     /// What the scoreboard could not put on the instruction itself.
     pub waits: [Option<(treepie_xe_isa::SyncFunction, u32)>; 2],
     pub waits_first: treepie_xe_isa::Swsb,
+}
+
+impl Item {
+    pub fn targets(&self) -> impl Iterator<Item = usize> {
+        self.targets.into_iter().flatten().map(|target| target as usize)
+    }
 }
 
 pub struct Code {
@@ -46,7 +55,10 @@ pub fn emit(
     payload: &Payload,
     mode: FloatMode,
 ) -> Code {
-    let mut emitter = Emitter { items: Vec::new(), partition, mode, location: Location::default() };
+    // Room that is not touched costs nothing, and growing would copy all.
+    let items =
+        Vec::with_capacity(2 * program.blocks.iter().map(|block| block.insts.len()).sum::<usize>() + 32);
+    let mut emitter = Emitter { items, partition, mode, location: Location::default() };
     emitter.load_local_ids(payload);
     let second_entry = emitter.items.len();
     emitter.set_up(payload);
@@ -55,7 +67,7 @@ pub fn emit(
     let mut starts = Vec::with_capacity(program.blocks.len());
     let mut branches = Vec::new();
     for (index, block) in program.blocks.iter().enumerate() {
-        starts.push(emitter.items.len());
+        starts.push(emitter.items.len() as u32);
         if layout.is_join[index] {
             branches.push((emitter.items.len(), [layout.next_join_before(index), None]));
             emitter.push(Inst::branch(Opcode::Join, partition.lanes as u8, 0, 0));
@@ -63,6 +75,22 @@ pub fn emit(
         for inst in block.insts.iter().filter(|inst| !inst.is_silent()) {
             emitter.location = inst.location;
             emitter.instruction(inst);
+        }
+        if let Some(flag) = layout.predicates[index] {
+            emitter.predicate(starts[index] as usize, &flag);
+            // A load must finish before the other arm writes its register, so that arm's moves had better go first.
+            let is_second_arm = layout.predicates[index - 1].is_some_and(|first| first == flag.negated());
+            let code = &mut emitter.items[starts[index - 1] as usize..];
+            let count = code.len() + starts[index - 1] as usize - starts[index] as usize;
+            if is_second_arm
+                && code
+                    .iter()
+                    .rev()
+                    .take(count)
+                    .all(|item| !item.inst.no_mask && item.inst.opcode == Opcode::Mov)
+            {
+                code.rotate_right(count);
+            }
         }
         if let Some(jump) = layout.jumps[index] {
             let skip = layout.next_join_after(index).filter(|_| jump.target > index);
@@ -74,7 +102,8 @@ pub fn emit(
     }
     let mut items = emitter.items;
     for (at, [jip, uip]) in branches {
-        items[at].targets = [Some(jip.map_or(at + 1, |block| starts[block])), uip.map(|block| starts[block])];
+        items[at].targets =
+            [Some(jip.map_or(at as u32 + 1, |block| starts[block])), uip.map(|block| starts[block])];
     }
     Code { items, second_entry }
 }
@@ -119,6 +148,7 @@ fn read_back(dst: Dst, group: Group) -> Src {
 }
 
 impl Emitter<'_> {
+    #[inline(always)]
     fn push(&mut self, inst: Inst) {
         let (location, waits_first) = (self.location, treepie_xe_isa::Swsb::NONE);
         self.items.push(Item {
@@ -133,6 +163,14 @@ impl Emitter<'_> {
 
     fn scalar_op(&mut self, opcode: Opcode, dst: Dst, sources: &[Src]) {
         self.push(Group::SCALAR.alu(opcode, dst, sources));
+    }
+
+    /// Confines the per-lane instructions from position `start` on to the lanes where `flag` holds.
+    fn predicate(&mut self, start: usize, flag: &Operand) {
+        let register = self.flag(flag);
+        for item in self.items[start..].iter_mut().filter(|item| !item.inst.no_mask) {
+            item.inst = item.inst.with_predicate(register, flag.negate);
+        }
     }
 
     fn jump(&mut self, jump: Jump, backward: bool) {
@@ -184,6 +222,10 @@ impl Emitter<'_> {
                 self.multiply(finish, self.dst(&results[0], Type::D, group), factors, group);
             }),
             Kind::Pack => groups.for_each(|group| self.pack(&results[0], sources, group)),
+            Kind::Insert(byte) => groups.for_each(|group| {
+                let dst = macros::further(self.dst(&results[0], op.types[0], group), byte.into());
+                self.push(group.alu(Opcode::Mov, dst, &[self.src(&sources[0], op.types[1], group)]));
+            }),
             Kind::Unpack(byte) => groups.for_each(|group| {
                 let start = self.byte(&sources[0]) + u32::from(byte) + group.first * op.types[1].bytes();
                 let source = Src::grf(0, start, Region::PACKED, op.types[1]);
@@ -226,6 +268,12 @@ impl Emitter<'_> {
                 hardware.src[0] = self.src_at(&inst.sources[0], op.types[1], group, byte.into())
             }
             _ => {}
+        }
+        if op.accumulated.contains(Accumulated::RESULT) {
+            hardware.dst.place = FLOAT_ACCUMULATOR;
+        }
+        if op.accumulated.contains(Accumulated::FIRST_SOURCE) {
+            hardware.src[0].place = FLOAT_ACCUMULATOR;
         }
         if op.predicated {
             hardware = hardware.with_predicate(self.flag(&inst.sources[count]), inst.sources[count].negate);

@@ -28,8 +28,18 @@ pub struct Xe {
     pub condition: Option<Condition>,
     pub saturate: bool,
     pub predicated: bool,
+    /// The operands that are in the accumulator, and not in the registers that they were given.
+    pub accumulated: Accumulated,
     /// The lanes of each hardware instruction that it becomes, once the SIMD width is known.
     pub width: Option<u8>,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Accumulated: u8 {
+        const RESULT = 1;
+        const FIRST_SOURCE = 2;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +55,8 @@ pub enum Kind {
     Pack,
     /// A move that reads each lane from this byte on.
     Extract(u8),
+    /// The second source, which is tied, with the first moved into each lane from this byte on.
+    Insert(u8),
     /// Spreads the bytes or words of one whole uniform register, from this byte on, over the lanes.
     Unpack(u8),
     /// Reads the thread's header at this byte.
@@ -79,6 +91,7 @@ impl Kind {
         }
     }
 
+    #[inline]
     pub fn source_count(self) -> usize {
         match self {
             Self::Alu(opcode) => match opcode.format() {
@@ -87,7 +100,7 @@ impl Kind {
                 _ => 1,
             },
             Self::Bfn(_) | Self::Dpas(_) => 3,
-            Self::MulLow | Self::MulHigh | Self::Pack | Self::Shuffle => 2,
+            Self::MulLow | Self::MulHigh | Self::Pack | Self::Insert(_) | Self::Shuffle => 2,
             Self::Math(_) | Self::Extract(_) | Self::Unpack(_) | Self::Scan(_) => 1,
             Self::Access(access) => 1 + usize::from(access.operation.data_operands() > 0),
             Self::Header(_) | Self::LaneNumbers | Self::ActiveLanes => 0,
@@ -113,7 +126,15 @@ impl Kind {
 
 impl Xe {
     pub fn new(kind: Kind, ty: Type) -> Self {
-        Self { kind, types: [ty; 4], condition: None, saturate: false, predicated: false, width: None }
+        Self {
+            kind,
+            types: [ty; 4],
+            condition: None,
+            saturate: false,
+            predicated: false,
+            accumulated: Accumulated::empty(),
+            width: None,
+        }
     }
 
     pub fn alu(opcode: Opcode, ty: Type) -> Self {
@@ -162,6 +183,7 @@ impl Xe {
 }
 
 impl Machine for Xe {
+    #[inline]
     fn bank(file: File) -> File {
         if file == File::UniformFlag { File::Flag } else { file }
     }
@@ -175,6 +197,7 @@ impl Machine for Xe {
         }
     }
 
+    #[inline]
     fn effects(&self) -> Effects {
         const GLOBAL: u8 = 1;
         const SHARED: u8 = 2;
@@ -197,6 +220,7 @@ impl Machine for Xe {
     }
 
     /// The estimates of Intel's own scheduler.
+    #[inline]
     fn latency(&self) -> u32 {
         match self.kind {
             Kind::Access(Access { sfid: Sfid::Slm, .. }) => 45,

@@ -35,6 +35,15 @@ pub(super) fn validate(program: &Program<Xe>, inst: &Inst<Xe>, report: &mut dyn 
         let end = u32::from(byte) + program.lanes.unwrap_or(16) * op.types[1].bytes();
         rules.require(end <= GRF_BYTES, "an unpack stays inside its register");
     }
+    if let Kind::Insert(_) = op.kind {
+        let whole = (sources[1].file(), sources[1].constraint);
+        rules.require(
+            whole == (Some(File::Lane), Constraint::Tied(0)),
+            "an insert is into a tied per-lane dword",
+        );
+    }
+    let is_single = op.used_types().iter().all(|&ty| ty == Type::F);
+    rules.require(op.accumulated.is_empty() || is_single, "the accumulator holds only single floats");
     if let Kind::Dpas(_) = op.kind {
         let block = |operand: &Operand| (operand.file(), operand.len() as u32);
         let tile = |lanes: u32| MatrixTile::DWORDS.map(|dwords| (Some(File::Lane), dwords / lanes));

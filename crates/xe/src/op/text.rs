@@ -1,5 +1,5 @@
 //! An operation as dotted words: its kind, its types if it has any, and then what applies of a condition, `sat`,
-//! `pred` and a width. For example `add.f.f.f.sat.x16`, or `send.ugm.load.d32.2.offset8`.
+//! `pred`, `to_acc`, `from_acc` and a width. For example `add.f.f.f.sat.x16`, or `send.ugm.load.d32.2.offset8`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use std::str::FromStr;
 use treepie_xe_isa::message::{Access, AddressSize, DataSize, Fence, FenceAction, FenceScope, Operation};
 use treepie_xe_isa::{Condition, MathFunction, Opcode, Sfid, Type};
 
-use super::{Kind, Reach, SCRATCH, Scan, Xe};
+use super::{Accumulated, Kind, Reach, SCRATCH, Scan, Xe};
 
 const SCRATCH_WORD: &str = "scratch";
 
@@ -33,6 +33,7 @@ impl fmt::Display for Xe {
             Kind::Bfn(table) => write!(f, "bfn.{table}")?,
             Kind::Dpas([left, right]) => write!(f, "dpas.{left}.{right}")?,
             Kind::Extract(byte) => write!(f, "extract.{byte}")?,
+            Kind::Insert(byte) => write!(f, "insert.{byte}")?,
             Kind::Unpack(byte) => write!(f, "unpack.{byte}")?,
             Kind::Header(byte) => write!(f, "header.{byte}")?,
             Kind::Fence(Fence { sfid, scope, action }) => write!(f, "fence.{sfid}.{scope}.{action}")?,
@@ -60,6 +61,8 @@ impl fmt::Display for Xe {
             self.condition.map(Condition::name),
             self.saturate.then_some("sat"),
             self.predicated.then_some("pred"),
+            self.accumulated.contains(Accumulated::RESULT).then_some("to_acc"),
+            self.accumulated.contains(Accumulated::FIRST_SOURCE).then_some("from_acc"),
         ];
         flags.iter().flatten().try_for_each(|word| write!(f, ".{word}"))?;
         self.width.map_or(Ok(()), |width| write!(f, ".x{width}"))
@@ -86,6 +89,7 @@ impl Words<'_> {
                 Kind::Dpas([self.next("a type", Type::from_name)?, self.next("a type", Type::from_name)?])
             }
             "extract" => Kind::Extract(self.number()?),
+            "insert" => Kind::Insert(self.number()?),
             "unpack" => Kind::Unpack(self.number()?),
             "header" => Kind::Header(self.number()?),
             "fence" => Kind::Fence(Fence {
@@ -139,6 +143,8 @@ impl FromStr for Xe {
             match (word, &mut op.kind) {
                 ("sat", _) => op.saturate = true,
                 ("pred", _) => op.predicated = true,
+                ("to_acc", _) => op.accumulated |= Accumulated::RESULT,
+                ("from_acc", _) => op.accumulated |= Accumulated::FIRST_SOURCE,
                 ("transposed", Kind::Access(access)) => access.transposed = true,
                 (_, Kind::Access(access)) if let Some(cache) = numbered(word, "cache") => {
                     access.cache = cache

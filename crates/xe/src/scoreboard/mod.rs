@@ -8,6 +8,7 @@ mod footprint;
 mod pipes;
 mod tokens;
 
+use rustc_hash::FxHashMap;
 use treepie_xe_isa::{Detail, Distance, Inst, Opcode, Pipe, Reg, Swsb, SyncFunction, Token, TokenMode, Type};
 
 use crate::emit::{Code, Item};
@@ -18,64 +19,78 @@ use tokens::Pending;
 
 pub fn annotate(code: &mut Code, partition: &Partition) {
     let items = &mut code.items;
-    // What may be pending at each branch target.
-    let mut entries: Vec<Option<Box<Pending>>> = vec![None; items.len()];
-    for &target in items.iter().flat_map(|item| item.targets.iter().flatten()) {
-        entries[target] = Some(Box::default());
-    }
-    // A message keeps the token that it gets when it is first seen.
-    let mut own_token = vec![None; items.len()];
-    let mut turns = (0..partition.tokens).cycle();
+    let footprints: Vec<Footprint> = items.iter().map(Footprint::of).collect();
+    let mut is_target = vec![false; items.len()];
+    items.iter().flat_map(Item::targets).for_each(|target| is_target[target] = true);
+    let token_waits = follow_tokens(items, &footprints, &is_target, partition.tokens);
 
     // Intel's compiler lets the float pipe drain before this one, to work round the hardware.
     let first_address_write = items.iter().position(|item| item.inst.dst.place.reg() == Some(Reg::Address));
-
-    let mut pending = Pending::default();
     let mut pipes = Pipes::new(partition);
     let mut follows_mode_change = false;
+    for (at, item) in items.iter_mut().enumerate() {
+        let changes_mode = item.inst.dst.place.reg() == Some(Reg::Control);
+        let drains = is_target[at] || changes_mode || follows_mode_change || first_address_write == Some(at);
+        let distance = pipes.wait(&item.inst, &footprints[at], drains);
+        follows_mode_change = changes_mode;
+        place_waits(item, distance, token_waits[at]);
+    }
+}
+
+/// The token that an instruction takes, and those whose holders must have read their sources, and written their results.
+#[derive(Clone, Copy, Default)]
+struct TokenWaits {
+    own: Option<u8>,
+    reads: u32,
+    writes: u32,
+}
+
+fn follow_tokens(
+    items: &[Item],
+    footprints: &[Footprint],
+    is_target: &[bool],
+    tokens: u8,
+) -> Vec<TokenWaits> {
+    // What may be pending at the branch targets.
+    let mut entries: FxHashMap<usize, Box<Pending>> = FxHashMap::default();
+    let mut waits = vec![TokenWaits::default(); items.len()];
+    let mut turns = (0..tokens).cycle();
+    let mut pending = Pending::default();
     let mut at = 0;
-    while let Some(item) = items.get_mut(at) {
-        let is_target = entries[at].as_deref().map(|entry| pending.merge(entry)).is_some();
-        let footprint = Footprint::of(item);
-        let drains =
-            is_target || footprint.changes_mode || follows_mode_change || first_address_write == Some(at);
-        let distance = pipes.wait(&item.inst, &footprint, drains);
-        follows_mode_change = footprint.changes_mode;
-        if item.inst.opcode.is_out_of_order() && own_token[at].is_none() {
-            // Taking the token of a message whose result it needs saves an instruction that only waits.
-            let awaited = pending.writers_of(&footprint);
-            own_token[at] = if awaited == 0 { turns.next() } else { Some(awaited.trailing_zeros() as u8) };
+    while let Some(item) = items.get(at) {
+        let (footprint, waits) = (&footprints[at], &mut waits[at]);
+        if is_target[at] {
+            // Lanes arrive at a target by a jump too. A loop's header also keeps what came before the loop.
+            let entry = entries.entry(at).or_default();
+            entry.merge(&pending);
+            pending.clone_from(entry);
         }
-        let (reads, writes) = pending.wait(&footprint, own_token[at]);
-        place_waits(item, distance, own_token[at], reads, writes);
+        // A message keeps the token that it gets when it is first seen.
+        if item.inst.opcode.is_out_of_order() && waits.own.is_none() {
+            // Taking the token of a message whose result it needs saves an instruction that only waits.
+            let awaited = pending.writers_of(footprint);
+            waits.own = if awaited == 0 { turns.next() } else { Some(awaited.trailing_zeros() as u8) };
+        }
+        (waits.reads, waits.writes) = pending.wait(footprint, waits.own);
 
         let mut next = at + 1;
-        for &target in item.targets.iter().flatten() {
-            let grew = entries[target].as_mut().is_some_and(|entry| entry.merge(&pending));
-            if grew && target <= at {
+        for target in item.targets() {
+            if entries.entry(target).or_default().merge(&pending) && target <= at {
                 next = target;
             }
         }
-        if next <= at {
-            // The way into the loop is among what its header has to expect.
-            pending = Pending::default();
-        } else if let Some(entry) = entries.get_mut(next).and_then(Option::as_mut) {
-            if item.inst.opcode != Opcode::Jmpi || item.inst.predicate.is_some() {
-                entry.merge(&pending);
-            }
+        if next <= at || item.inst.opcode == Opcode::Jmpi && item.inst.predicate.is_none() {
             pending = Pending::default();
         }
         at = next;
     }
+    waits
 }
 
-/// Puts as much as fits on the instruction itself, and the rest before it. `reads` and `writes` are the tokens whose
-/// holders must have read their sources, and written their results.
-fn place_waits(item: &mut Item, distance: Option<Distance>, own_token: Option<u8>, reads: u32, writes: u32) {
+/// Puts as much as fits on the instruction itself, and the rest before it.
+fn place_waits(item: &mut Item, distance: Option<Distance>, TokenWaits { own, reads, writes }: TokenWaits) {
     let inst = &mut item.inst;
-    let mut swsb =
-        Swsb { distance, token: own_token.map(|id| Token { id, mode: TokenMode::Take }), ..Swsb::NONE };
-    (item.waits, item.waits_first) = ([None; 2], Swsb::NONE);
+    let mut swsb = Swsb { distance, token: own.map(|id| Token { id, mode: TokenMode::Take }), ..Swsb::NONE };
     // Beside its token, `dpas` has no room to name a pipe.
     if matches!(inst.detail, Detail::Dpas(_)) {
         item.waits_first.distance = swsb.distance.take();

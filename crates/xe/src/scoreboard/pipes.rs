@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use treepie_xe_isa::{Distance, GRF_BYTES, Inst, Opcode, Pipe, Type};
 
-use super::footprint::{ADDRESS_GRF, Footprint, TRACKED_GRFS};
+use super::footprint::{ADDRESS_GRF, Footprint, Span, TRACKED_GRFS};
 use crate::partition::Partition;
 
 /// Each pipe, and how many instructions after it one of its own has surely finished.
@@ -18,7 +18,8 @@ type Clock = [u32; PIPES.len()];
 /// The last instructions to touch a piece of the registers.
 #[derive(Clone, Copy, Default)]
 struct Touched {
-    written: Clock,
+    /// The pipe and number of the last writer, which has waited for any in another pipe.
+    written: (u8, u32),
     read: Clock,
 }
 
@@ -48,36 +49,38 @@ impl Pipes {
         Self { pieces, subdivided_bytes, issued: Clock::default(), finished: Clock::default() }
     }
 
-    fn pieces(&self, bytes: &Range<u32>) -> Range<usize> {
+    #[inline]
+    fn pieces(&self, bytes: &Span) -> Range<usize> {
         let piece = |byte: u32| match byte < self.subdivided_bytes {
             true => byte / 4,
             false => self.subdivided_bytes / 4 + (byte - self.subdivided_bytes) / GRF_BYTES,
         };
-        piece(bytes.start) as usize..piece(bytes.end.max(1) - 1) as usize + 1
+        piece(bytes.start.into()) as usize..piece(u32::from(bytes.end.max(1)) - 1) as usize + 1
     }
 
     /// Steps over an instruction, and gives the distance that it must wait at. With `drain`, it waits for everything.
     pub fn wait(&mut self, inst: &Inst, footprint: &Footprint, drain: bool) -> Option<Distance> {
         let own = pipe_of(inst);
         let mut needed = Clock::default();
-        let mut need = |clock: &Clock, except: Option<usize>| {
-            (0..PIPES.len())
-                .filter(|&pipe| Some(pipe) != except)
-                .for_each(|pipe| needed[pipe] = needed[pipe].max(clock[pipe]));
-        };
-        // The hardware orders a read of a flag or of `a0` after the write.
-        let unordered = footprint
-            .reads
-            .iter()
-            .filter(|bytes| bytes.start < ADDRESS_GRF * GRF_BYTES || inst.opcode == Opcode::Send);
-        for piece in unordered.flat_map(|bytes| self.pieces(bytes)) {
-            need(&self.pieces[piece].written, None);
+        for bytes in footprint.reads() {
+            // The hardware orders a read of a flag or of `a0` after the write.
+            if u32::from(bytes.start) < ADDRESS_GRF * GRF_BYTES || inst.opcode == Opcode::Send {
+                for &Touched { written: (pipe, number), .. } in &self.pieces[self.pieces(bytes)] {
+                    needed[usize::from(pipe) % PIPES.len()] =
+                        number.max(needed[usize::from(pipe) % PIPES.len()]);
+                }
+            }
         }
         // A pipe reads and writes in order, but to write a byte it first reads the rest of the word.
         let ordered_writer = own.filter(|_| inst.dst.ty.bytes() > 1);
-        for piece in footprint.writes.iter().flat_map(|bytes| self.pieces(bytes)) {
-            need(&self.pieces[piece].written, ordered_writer);
-            need(&self.pieces[piece].read, own);
+        for bytes in footprint.writes() {
+            for &Touched { written: (writer, number), read } in &self.pieces[self.pieces(bytes)] {
+                for (pipe, needed) in needed.iter_mut().enumerate() {
+                    let written =
+                        if pipe == writer.into() && Some(pipe) != ordered_writer { number } else { 0 };
+                    *needed = written.max(*needed).max(if Some(pipe) == own { 0 } else { read[pipe] });
+                }
+            }
         }
 
         let mut distance = drain.then_some(Distance { pipe: Pipe::All, count: 1 });
@@ -89,9 +92,9 @@ impl Pipes {
                 distance = Some(distance.map_or(Distance { pipe, count }, both));
             }
         }
-        for (at, (pipe, _)) in PIPES.into_iter().enumerate() {
-            if let Some(distance) =
-                distance.filter(|distance| distance.pipe == pipe || distance.pipe == Pipe::All)
+        if let Some(distance) = distance {
+            for at in
+                (0..PIPES.len()).filter(|&at| distance.pipe == PIPES[at].0 || distance.pipe == Pipe::All)
             {
                 self.finished[at] =
                     self.finished[at].max((self.issued[at] + 1).saturating_sub(distance.count.into()));
@@ -103,17 +106,18 @@ impl Pipes {
         if inst.opcode.is_branch() && inst.predicate.is_some() {
             let number = self.issued[INTEGER];
             self.finished[INTEGER] = self.finished[INTEGER].min(number.saturating_sub(1));
-            for bytes in &footprint.reads {
+            for bytes in footprint.reads() {
                 self.pieces(bytes).for_each(|piece| self.pieces[piece].read[INTEGER] = number);
             }
         }
         if let Some(pipe) = own {
             self.issued[pipe] += 1;
-            for bytes in &footprint.reads {
+            for bytes in footprint.reads() {
                 self.pieces(bytes).for_each(|piece| self.pieces[piece].read[pipe] = self.issued[pipe]);
             }
-            for bytes in &footprint.writes {
-                self.pieces(bytes).for_each(|piece| self.pieces[piece].written[pipe] = self.issued[pipe]);
+            for bytes in footprint.writes() {
+                self.pieces(bytes)
+                    .for_each(|piece| self.pieces[piece].written = (pipe as u8, self.issued[pipe]));
             }
         }
         distance

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use treepie_xe_isa::GRF_BYTES;
 
-use super::footprint::{Footprint, TRACKED_GRFS};
+use super::footprint::{Footprint, Span, TRACKED_GRFS};
 
 /// For each register, the tokens whose holders may still read it, and may still write it.
 #[derive(Clone)]
@@ -19,18 +19,28 @@ impl Default for Pending {
     }
 }
 
-fn grfs(bytes: &Range<u32>) -> Range<usize> {
-    (bytes.start / GRF_BYTES) as usize..bytes.end.div_ceil(GRF_BYTES) as usize
+fn grfs(bytes: &Span) -> Range<usize> {
+    usize::from(bytes.start / GRF_BYTES as u16)..usize::from(bytes.end.div_ceil(GRF_BYTES as u16))
 }
 
-fn holders(table: &[u32], ranges: &[Range<u32>]) -> u32 {
-    ranges.iter().flat_map(grfs).fold(0, |all, grf| all | table[grf])
+#[inline]
+fn holders(table: &[u32], spans: &[Span]) -> u32 {
+    let mut all = 0;
+    for span in spans {
+        let grfs = grfs(span);
+        // Most spans are one or two registers.
+        all |= match grfs.len() {
+            1 | 2 => table[grfs.start] | table[grfs.end - 1],
+            _ => table[grfs].iter().fold(0, |all, tokens| all | tokens),
+        };
+    }
+    all
 }
 
 impl Pending {
     /// The tokens whose holders may still write what an instruction touches.
     pub fn writers_of(&self, footprint: &Footprint) -> u32 {
-        holders(&self.writers, &footprint.reads) | holders(&self.writers, &footprint.writes)
+        holders(&self.writers, footprint.all())
     }
 
     /// Adds what another path has pending, and says whether any of it is new.
@@ -51,14 +61,16 @@ impl Pending {
         // Taking a token waits for its last holder.
         let own = own_token.map_or(0, |id| 1 << id);
         let finished = own | self.writers_of(footprint);
-        let have_read = finished | holders(&self.readers, &footprint.writes);
-        if have_read != 0 {
+        let have_read = finished | holders(&self.readers, footprint.writes());
+        if finished != 0 {
             self.writers.iter_mut().for_each(|tokens| *tokens &= !finished);
+        }
+        if have_read != 0 {
             self.readers.iter_mut().for_each(|tokens| *tokens &= !have_read);
         }
         if own != 0 {
-            footprint.reads.iter().flat_map(grfs).for_each(|grf| self.readers[grf] |= own);
-            footprint.writes.iter().flat_map(grfs).for_each(|grf| self.writers[grf] |= own);
+            footprint.reads().iter().flat_map(grfs).for_each(|grf| self.readers[grf] |= own);
+            footprint.writes().iter().flat_map(grfs).for_each(|grf| self.writers[grf] |= own);
         }
         (have_read & !finished, finished & !own)
     }

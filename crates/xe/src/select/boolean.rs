@@ -4,7 +4,7 @@ use treepie_codegen::{Constraint, File, Operand};
 use treepie_ir::{Op, Value};
 use treepie_xe_isa::{Condition, Opcode, Type};
 
-use super::integer::logic_opcode;
+use super::logic::logic_opcode;
 use super::{Selector, Source};
 use crate::Xe;
 
@@ -75,6 +75,16 @@ impl Selector<'_> {
             _ => return None,
         };
         let args: [Value; 2] = self.function.operands_of(inst, op)?;
+        if let Some(sources) = self.bit_test(inst, args).filter(|_| predicate.is_empty()) {
+            let flag = self.new_result(inst);
+            self.emit(
+                Xe::alu(Opcode::And, Type::D).with_condition(condition),
+                &[Operand::NULL, flag],
+                &sources,
+                &[],
+            );
+            return Some(flag);
+        }
         let sources = match op {
             _ if op.is_float() => args.map(|arg| self.float_source(arg)),
             _ if self.bits(args[0]) != 32 => return None,
@@ -85,6 +95,15 @@ impl Selector<'_> {
         let compare = Xe::alu(Opcode::Cmp, sources[0].ty).with_condition(condition);
         self.emit(compare, &[Operand::NULL, flag], &sources, predicate);
         Some(flag)
+    }
+
+    /// The operands of an `and` whose result is only compared with zero, which that instruction can do itself.
+    fn bit_test(&self, inst: Value, [tested, zero]: [Value; 2]) -> Option<[Source; 2]> {
+        let operands: [Value; 2] = self.function.operands_of(tested, Op::And)?;
+        let is_test =
+            matches!(self.function[inst].op, Op::Ieq | Op::Ine) && self.function.constant(zero) == Some(0);
+        (is_test && self.bits(tested) == 32 && self.is_divergent(inst) && self.can_absorb(inst, tested))
+            .then(|| operands.map(|operand| self.typed(operand, Type::D)))
     }
 
     /// The first of two dwords where `flag` holds, and elsewhere the second.

@@ -71,9 +71,28 @@ impl Selector<'_> {
         if self.bits(inst) < 64 {
             return source.operand;
         }
-        let source = self.beside_qwords(source);
+        let source = self.spaced_again(inst, narrow, dword).unwrap_or_else(|| self.beside_qwords(source));
         self.other_forms.insert(inst, source);
         self.compute(inst, Xe::alu(Opcode::Mov, Type::Q), &[source])
+    }
+
+    /// A scaled or shifted index that only `user` widens, written eight bytes apart in the first place.
+    fn spaced_again(&mut self, user: Value, index: Value, ty: Type) -> Option<Source> {
+        let opcode = match self.function.op(index)? {
+            Op::Shl => Opcode::Shl,
+            Op::Iadd if self.function.args(index)[1].is_constant() => Opcode::Add,
+            _ => return None,
+        };
+        let operands: [Value; 2] = self.function.args(index).try_into().ok()?;
+        // The sum may have taken a product or another sum in, which then costs it nothing.
+        let is_alone = opcode == Opcode::Shl || !self.can_absorb(index, operands[0]);
+        (self.bits(index) == 32 && self.is_divergent(index) && self.can_absorb(user, index) && is_alone).then(
+            || {
+                let (spaced, sources) =
+                    (self.add(File::Wide, 1), operands.map(|operand| self.typed(operand, Type::D)));
+                Source::new(self.emit(Xe::alu(opcode, Type::D), &[spaced], &sources, &[]), ty)
+            },
+        )
     }
 
     fn convert(&mut self, inst: Value) -> Option<Operand> {

@@ -1,16 +1,13 @@
-//! Integer arithmetic and bitwise logic.
+//! Integer arithmetic.
 
 use smallvec::SmallVec;
-use treepie_codegen::{File, Operand};
+use treepie_codegen::Operand;
 use treepie_ir::{Attr, Op, SystemValue, Value};
 use treepie_xe_isa::{Condition, Opcode, Type};
 
 use super::{Selector, Source};
 use crate::Xe;
 use crate::op::Kind;
-
-/// The truth tables of `bfn`'s three sources.
-const BFN_SOURCES: [u8; 3] = [0xaa, 0xcc, 0xf0];
 
 impl Selector<'_> {
     pub(super) fn integer(&mut self, inst: Value) -> Option<Operand> {
@@ -171,101 +168,6 @@ impl Selector<'_> {
         Some([self.typed(shifted, Type::D), factor])
     }
 
-    fn logic(&mut self, inst: Value) -> Operand {
-        let (op, args) = (self.function[inst].op, self.function.args(inst));
-        if let Some(field) = self.masked_field(inst) {
-            return field;
-        }
-        let mut leaves = self.logic_leaves(inst);
-        let (xe, sources): (Xe, SmallVec<[Operand; 3]>) = if leaves.len() == 3 {
-            // Only the first and last source can be immediates.
-            leaves.sort_by_key(|leaf| leaf.is_constant());
-            let table = self.truth_table(inst, &leaves);
-            (Xe::new(Kind::Bfn(table), Type::UD), leaves.iter().map(|&leaf| self.operand(leaf)).collect())
-        } else {
-            let source = |&arg: &Value| match self.function.operands_of(arg, Op::Not) {
-                Some([inverted]) => self.operand(inverted).negated(),
-                None => self.operand(arg),
-            };
-            (Xe::alu(logic_opcode(op), Type::D), args.iter().map(source).collect())
-        };
-        let result = self.new_result(inst);
-        if result.file() == Some(File::Wide) {
-            // Emission does each dword by itself, and has room for a whole immediate in the second of two sources.
-            let count = sources.len();
-            let in_place =
-                |(at, source)| if (count, at) == (2, 1) { source } else { self.in_register(source, 2) };
-            let sources: SmallVec<[Operand; 3]> = sources.into_iter().enumerate().map(in_place).collect();
-            self.push(Xe::new(xe.kind, Type::UQ), &[result], &sources);
-            return result;
-        }
-        for at in 0..result.len() {
-            let dword = |&source: &Operand| {
-                let dword = self.dword_of(source, at);
-                Source::new(if source.negate { dword.negated() } else { dword }, xe.types[0])
-            };
-            let dwords: SmallVec<[Source; 3]> = sources.iter().map(dword).collect();
-            self.emit(xe, &[self.part(result, at)], &dwords, &[]);
-        }
-        result
-    }
-
-    /// `x >> 8k & 0xff` as a move of that byte.
-    fn masked_field(&mut self, inst: Value) -> Option<Operand> {
-        let [shifted, mask] = self.function.operands_of(inst, Op::And)?;
-        let (source, byte) =
-            self.byte_field(shifted, 8).filter(|_| self.function.constant(mask) == Some(0xff))?;
-        Some(self.compute(inst, Xe::new(Kind::Extract(byte), Type::D), &[self.typed(source, Type::UB)]))
-    }
-
-    /// A dword and the byte of it where `value`'s low `bits` lie, if `value` shifts it right by whole fields.
-    pub(super) fn byte_field(&self, value: Value, bits: u32) -> Option<(Value, u8)> {
-        let [source, amount] =
-            [Op::Ushr, Op::Ishr].into_iter().find_map(|op| self.function.operands_of(value, op))?;
-        let amount = self.function.constant(amount)? as u32 % 32;
-        (self.bits(source) == 32 && amount.is_multiple_of(bits)).then_some((source, (amount / 8) as u8))
-    }
-
-    /// The operands of the largest tree of logic under `inst` that has at most three.
-    fn logic_leaves(&self, inst: Value) -> SmallVec<[Value; 4]> {
-        let mut leaves: SmallVec<[Value; 4]> = SmallVec::from_slice(self.function.args(inst));
-        let is_small =
-            |value: &Value| self.function.constant(*value).is_none_or(|bits| bits <= u16::MAX.into());
-        let expanded = |leaves: &[Value], leaf: Value| {
-            let op = self.function.op(leaf)?;
-            let absorbs =
-                op == Op::Not || matches!(op, Op::And | Op::Or | Op::Xor) && self.can_absorb(inst, leaf);
-            let others = leaves.iter().filter(|&&other| other != leaf);
-            let mut wider: SmallVec<[Value; 4]> =
-                others.chain(self.function.args(leaf)).filter(|_| absorbs).copied().collect();
-            wider.sort_unstable();
-            wider.dedup();
-            // A large constant costs a move, unless a loop pays for it once.
-            (absorbs && wider.len() <= 3 && (self.in_loop || wider.iter().all(is_small))).then_some(wider)
-        };
-        const MOST_ABSORBED: usize = 6;
-        for _ in 0..MOST_ABSORBED {
-            match leaves.iter().find_map(|&leaf| expanded(&leaves, leaf)) {
-                Some(wider) => leaves = wider,
-                None => break,
-            }
-        }
-        leaves
-    }
-
-    fn truth_table(&self, value: Value, leaves: &[Value]) -> u8 {
-        if let Some(at) = leaves.iter().position(|&leaf| leaf == value) {
-            return BFN_SOURCES[at];
-        }
-        let operand = |at: usize| self.truth_table(self.function.args(value)[at], leaves);
-        match self.function[value].op {
-            Op::And => operand(0) & operand(1),
-            Op::Or => operand(0) | operand(1),
-            Op::Xor => operand(0) ^ operand(1),
-            _ => !operand(0),
-        }
-    }
-
     /// A 64-bit integer, read as the dword that it extends if it is one.
     pub(super) fn qword_source(&self, value: Value) -> Source {
         self.other_forms.get(&value).copied().unwrap_or(self.typed(value, Type::Q))
@@ -294,14 +196,5 @@ impl Selector<'_> {
         };
         let amount = self.beside_qwords(self.typed(args[1], Type::UD));
         Some(self.compute(inst, Xe::alu(opcode, ty), &[shifted, amount]))
-    }
-}
-
-pub(super) fn logic_opcode(op: Op) -> Opcode {
-    match op {
-        Op::And => Opcode::And,
-        Op::Or => Opcode::Or,
-        Op::Not => Opcode::Not,
-        _ => Opcode::Xor,
     }
 }

@@ -5,9 +5,11 @@
 
 mod boolean;
 mod convert;
+mod fields;
 mod float;
 mod integer;
 mod launch;
+mod logic;
 mod matrix;
 mod memory;
 mod operands;

@@ -1,6 +1,5 @@
 //! Brings IR values into the files and positions that the hardware accepts.
 
-use smallvec::SmallVec;
 use treepie_codegen::{File, Inst, Operand};
 use treepie_ir::{self as ir, sign_extend};
 use treepie_xe_isa::{Condition, Opcode, Type};
@@ -170,19 +169,18 @@ impl Selector<'_> {
         sources: &[Source],
         predicate: &[Operand],
     ) -> Operand {
-        let mut sources: SmallVec<[Source; 3]> = SmallVec::from_slice(sources);
-        let mut predicate: SmallVec<[Operand; 2]> = SmallVec::from_slice(predicate);
-        op.predicated = !predicate.is_empty();
-        if let [a, b] = &mut sources[..]
-            && (a.is_immediate() || a.ty.bytes() < 8 && b.ty.bytes() == 8 && !b.is_immediate())
-            && swap_sources(&mut op, &mut predicate)
-        {
-            std::mem::swap(a, b);
-        }
-
-        let mut operands: SmallVec<[Operand; 5]> = SmallVec::new();
         let count = sources.len();
-        for (at, source) in sources.into_iter().enumerate() {
+        let mut operands = [Operand::NULL; 5];
+        predicate.iter().enumerate().for_each(|(at, &operand)| operands[count + at] = operand);
+        op.predicated = !predicate.is_empty();
+        let is_swapped = matches!(sources, [a, b] if a.is_immediate() || a.ty.bytes() < 8 && b.ty.bytes() == 8 && !b.is_immediate())
+            && swap_sources(&mut op, &mut operands[count..]);
+        for at in 0..count {
+            let source = sources[at ^ usize::from(is_swapped)];
+            (op.types[at + 1], operands[at]) = (source.ty, source.operand);
+            if !source.is_immediate() {
+                continue;
+            }
             let room = match (op.kind, count, at) {
                 (Kind::Math(_), ..) | (Kind::Shuffle, _, 0) => 0,
                 (Kind::Pack, ..) | (_, 1, _) => 8,
@@ -196,19 +194,18 @@ impl Selector<'_> {
                 let short = source.narrowed(2).filter(|_| count == 2 && matches!(op.kind, Kind::Alu(_)));
                 short.or(source.narrowed(room))
             };
-            let inline = (room > 0 && source.is_immediate() && source.ty.bytes() > 1).then(|| fitted(source));
+            let inline = (room > 0 && source.ty.bytes() > 1).then(|| fitted(source));
             let source = inline.flatten().unwrap_or_else(|| {
                 Source::new(self.in_register(source.operand, source.ty.bytes().div_ceil(4) as u8), source.ty)
             });
-            op.types[at + 1] = source.ty;
-            operands.push(source.operand);
+            (op.types[at + 1], operands[at]) = (source.ty, source.operand);
         }
-        operands.extend(predicate);
+        let operands = &operands[..count + predicate.len()];
         // The accumulator lines up with the destination, and Intel's compiler uses it only from its start.
         if matches!(op.kind, Kind::MulLow | Kind::MulHigh) && results[0].file() == Some(File::Uniform) {
-            self.push(op, &[results[0].aligned(GRF_DWORDS as u8)], &operands);
+            self.push(op, &[results[0].aligned(GRF_DWORDS as u8)], operands);
         } else {
-            self.push(op, results, &operands);
+            self.push(op, results, operands);
         }
         results[0]
     }

@@ -35,7 +35,9 @@ fn form(unit: &Unit, target: &Target, inst: Value) -> Form {
         Op::Phi if !(target.native)(op, 64) => Form::Halves,
         Op::Phi => Form::Either(0),
         _ if !is_native(unit, target, inst) => Form::Halves,
-        Op::Select | Op::And | Op::Or | Op::Xor | Op::Not => Form::Either(1),
+        // Machines do logic a dword at a time anyway.
+        Op::And | Op::Or | Op::Xor | Op::Not => Form::Either(0),
+        Op::Select => Form::Either(1),
         Op::Iadd | Op::Isub | Op::Ineg => Form::Either(2),
         Op::Shl | Op::Ushr | Op::Ishr => match unit.constant(unit.operand(inst, 1)) {
             Some(32..) => Form::Either(0),

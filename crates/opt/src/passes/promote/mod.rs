@@ -68,8 +68,11 @@ impl Promotion<'_> {
     fn copy(&mut self, inst: Value) {
         let unit = self.r.from;
         let op = unit[inst].op;
-        if op.has_effect() && op >= Op::Entry {
+        if op.has_effect() && op.is_control() {
             return self.copy_control(inst);
+        }
+        if op.is_alu() {
+            return self.r.copy(inst);
         }
         let new = match (op, unit.attr(inst), self.cells.place_of(inst)) {
             (Op::Get, Attr::Local(local), _) => {
@@ -139,7 +142,8 @@ impl Promotion<'_> {
 
     /// Copies a loop, jump or `end` that takes the cells `given` as operands and has phis for the cells `taken`.
     fn pass(&mut self, inst: Value, given: &[usize], taken: &[usize]) {
-        let operands: Values = given.iter().map(|&cell| self.read(cell)).collect();
+        let mut operands = Values::with_capacity(given.len());
+        given.iter().for_each(|&cell| operands.push(self.read(cell)));
         for (&cell, phi) in taken.iter().zip(self.r.copy_passing(inst, &operands)) {
             self.current[cell] = Some(phi);
         }

@@ -158,6 +158,9 @@ impl<'a> Cells<'a> {
 
     pub fn for_each_touch(&self, inst: Value, mut visit: impl FnMut(usize, Touch)) {
         let op = self.unit[inst].op;
+        if op.is_alu() {
+            return;
+        }
         let touch = if matches!(op, Op::Get | Op::Load) { Touch::Read } else { Touch::Write };
         match (op, self.unit.attr(inst), self.place_of(inst)) {
             (_, Attr::Local(local), _) => self.of_local(local).for_each(|cell| visit(cell, touch)),
@@ -183,7 +186,14 @@ impl<'a> Cells<'a> {
         let unit = self.unit;
         let mut usages = vec![Usage::default(); unit.variables.len()];
         self.places = vec![None; unit.inst_count()];
+        let mut is_pointer = vec![false; unit.inst_count()];
         for inst in unit.live_insts() {
+            if !unit.args(inst).iter().any(|arg| is_pointer[arg.or_entry().index()])
+                && unit[inst].op != Op::VariableAddress
+            {
+                continue;
+            }
+            is_pointer[inst.index()] = matches!(unit[inst].op, Op::VariableAddress | Op::Iadd);
             // A load has a place, but its result is no pointer.
             let pointer = |value: Value| {
                 unit.op(value).filter(|&op| op != Op::Load).and_then(|_| self.places[value.index()])
