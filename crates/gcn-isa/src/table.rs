@@ -296,7 +296,7 @@ operations! {
     }
     Ds [] [B32 B64 B64] (STORES) { ds_mskor_b64 76, ds_cmpst_b64 80 }
     Ds [] [B32 B64 B64] (STORES TWO_OFFSETS) { ds_write2_b64 78, ds_write2st64_b64 79 }
-    Ds [B32] [B32] (ACCUMULATES) {
+    Ds [B32] [B32] () {
         ds_read_u8_d16 86, ds_read_u8_d16_hi 87, ds_read_i8_d16 88, ds_read_i8_d16_hi 89,
         ds_read_u16_d16 90, ds_read_u16_d16_hi 91,
     }
@@ -313,10 +313,9 @@ operations! {
     Ds [B96] [B32] () { ds_read_b96 254 }
     Ds [B128] [B32] () { ds_read_b128 255 }
 
-    Memory [B32] [B64] () { load_ubyte 16, load_sbyte 17, load_ushort 18, load_sshort 19, load_dword 20 }
-    Memory [B32] [B64] (ACCUMULATES) {
-        load_ubyte_d16 32, load_ubyte_d16_hi 33, load_sbyte_d16 34, load_sbyte_d16_hi 35, load_short_d16 36,
-        load_short_d16_hi 37,
+    Memory [B32] [B64] () {
+        load_ubyte 16, load_sbyte 17, load_ushort 18, load_sshort 19, load_dword 20, load_ubyte_d16 32,
+        load_ubyte_d16_hi 33, load_sbyte_d16 34, load_sbyte_d16_hi 35, load_short_d16 36, load_short_d16_hi 37,
     }
     Memory [B64] [B64] () { load_dwordx2 21 }
     Memory [B96] [B64] () { load_dwordx3 22 }

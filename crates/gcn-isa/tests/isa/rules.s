@@ -14,8 +14,8 @@ global_load_dword v1, v[2:3], off
 .Lskip: s_waitcnt vmcnt(1)
 v_mov_b32 v2, v0 ; v0 still waits
 
-ds_read_u8 v0, v1
-ds_read_u8_d16_hi v0, v1 ; v0 still waits for memory (lgkmcnt)
+global_load_dword v0, v[2:3], off
+global_load_short_d16_hi v0, v[2:3], off ; legal
 
 .Lloop: v_mov_b32 v1, v0
 ds_read_b32 v0, v1
