@@ -200,10 +200,11 @@ impl Compile {
     fn deliver(&self, file: &Path, destination: Option<&Path>, program: &Program) -> Result<Option<Status>> {
         output::warn(program.warnings());
         let worst = program.refused().iter().map(|error| Failure::from(error.clone()).report()).max();
-        if worst.is_none() && program.kernels().is_empty() {
+        let is_empty = program.kernels().is_empty() && program.functions().is_empty();
+        if worst.is_none() && is_empty {
             output::warn(&format!("warning: {}: there is no kernel in it", file.display()));
         }
-        let all_refused = worst.is_some() && program.kernels().is_empty();
+        let all_refused = worst.is_some() && is_empty;
         if let Some(destination) = destination.filter(|_| !all_refused) {
             let emit = self.emit.unwrap_or_default();
             if output::is_stream(destination) {
@@ -241,7 +242,21 @@ fn statistics(file: &Path, program: &Program) -> String {
         });
         format!("{fields}\n")
     };
-    program.kernels().iter().map(line).collect()
+    let function_line = |function: &treepie::Function| {
+        let fields = json!({
+            "file": file.to_string_lossy(),
+            "function": function.name,
+            "target": program.target().name(),
+            "instructions": function.instructions,
+            "code_bytes": function.code_bytes,
+        });
+        format!("{fields}\n")
+    };
+    // Beside kernels they are mostly helpers, and a reader expects a kernel on every line.
+    match program.kernels() {
+        [] => program.functions().iter().map(function_line).collect(),
+        kernels => kernels.iter().map(line).collect(),
+    }
 }
 
 fn make_rule(output: &Path, source: &Path, program: &Program) -> String {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use treepie::{Kernel, Language, Options, Parameter, ParameterKind, Source, Target};
+use treepie::{Function, Kernel, Language, Options, Parameter, ParameterKind, Source, Target};
 
 use crate::failure::{Failure, Result};
 use crate::input::{self, Build};
@@ -65,7 +65,11 @@ pub struct Opt {
 impl Info {
     pub fn execute(self) -> Result {
         let program = self.build.program(&self.file)?;
-        let descriptions: String = program.kernels().iter().map(describe).collect();
+        let functions =
+            program.functions().iter().map(|Function { name, instructions, code_bytes, .. }| {
+                format!("\nfunction {name}: {instructions} instructions in {code_bytes} bytes\n")
+            });
+        let descriptions: String = program.kernels().iter().map(describe).chain(functions).collect();
         output::print(format!("target {}\n{descriptions}", program.target()))?;
         if !self.check {
             return Ok(());

@@ -26,7 +26,9 @@ pub fn compile(source: &Source, options: &Options) -> Result<Program> {
     };
     let mut program = program.map_err(|error| error.in_file(&source.name))?;
     if let Some(name) = options.kernel.as_ref().filter(|_| program.refused.is_empty()) {
-        program.packed.kernels = vec![program.kernel(name)?.clone()];
+        program.packed.functions.retain(|function| function.name == *name);
+        let kernel = program.functions().is_empty().then(|| program.kernel(name).cloned()).transpose()?;
+        program.packed.kernels = Vec::from_iter(kernel);
     }
     Ok(program)
 }

@@ -1,4 +1,4 @@
-//! What a caller can learn about one compiled kernel.
+//! What a caller can learn about one compiled kernel or function.
 
 use std::time::Duration;
 
@@ -55,6 +55,18 @@ pub struct Kernel {
     #[cfg(any(feature = "xe", feature = "gcn"))]
     #[doc(hidden)]
     pub trace: Option<std::sync::Arc<crate::trace::Trace>>,
+}
+
+/// A plain function that a program exports for other code to call. Only AMD's code objects have them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its symbol.
+    pub name: String,
+    /// Machine instructions, without padding.
+    pub instructions: u32,
+    /// The size of its code.
+    pub code_bytes: u32,
 }
 
 /// One argument that a launch supplies.

@@ -58,7 +58,7 @@ pub mod trace;
 
 pub use compile::{compile, optimize, passes};
 pub use error::{Error, ErrorKind, Place, Result};
-pub use kernel::{Binding, Kernel, Parameter, ParameterKind};
+pub use kernel::{Binding, Function, Kernel, Parameter, ParameterKind};
 #[cfg(feature = "emulator")]
 pub use launch::{Counters, Launch};
 pub use options::{Listing, Options, Specialization};

@@ -16,7 +16,7 @@ use crate::{Error, Result, Target};
 pub struct Options {
     /// The machine to compile for. A binary or assembly source names its own.
     pub target: Target,
-    /// Compile only the kernel of this name. Of a binary, only it is listed, but the bytes stay whole.
+    /// Compile only the kernel or function of this name. Of a binary, only it is listed, but the bytes stay whole.
     pub kernel: Option<String>,
     /// Values for specialization constants, by their id in decimal or, in WGSL, by name.
     pub specializations: Vec<(String, Specialization)>,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::machine::{self, Packed};
-use crate::{Error, Kernel, Result, Target};
+use crate::{Error, Function, Kernel, Result, Target};
 
 /// Kernels in the binary that the target's driver loads. Made by [`compile`](crate::compile).
 ///
@@ -63,6 +63,11 @@ impl Program {
         let found = self.kernels().iter().find(|kernel| kernel.name == name);
         let names = self.kernels().iter().map(|kernel| &*kernel.name);
         found.ok_or_else(|| no_such_kernel(name, names).in_file(&self.name))
+    }
+
+    /// The plain functions that it exports.
+    pub fn functions(&self) -> &[Function] {
+        &self.packed.functions
     }
 
     /// The size of its constants and global variables.

@@ -151,3 +151,14 @@ fn a_small_kernel_takes_fewer_registers_on_xe3() {
     assert!(Folder::new().run("compile pair.tir -t lnl --emit asm").ok().contains("grf_count: 128"));
     assert!(Folder::new().run("compile pair.tir -t ptl --emit asm").ok().contains("grf_count: 96"));
 }
+
+#[test]
+fn plain_functions_are_chosen_and_counted_like_kernels() {
+    let text = "define i32 @one() {\n ret i32 1\n}\ndefine i32 @two() {\n ret i32 2\n}\n";
+    let folder = Folder::new().with("f.ll", format!("target triple = \"amdgcn-amd-amdhsa\"\n{text}"));
+    let outcome = folder.run("compile f.ll -t gfx900 -k two --stats -o f.bin");
+    assert_eq!(outcome.stderr, "");
+    let line: serde_json::Value = outcome.ok().parse().unwrap();
+    assert_eq!((&line["function"], &line["instructions"]), (&"two".into(), &3.into()));
+    assert!(folder.run("info f.bin").ok().contains("function two: 3 instructions"));
+}

@@ -10,7 +10,7 @@ use super::kernels::{compile_each, from_back_end};
 use super::{Failures, Machine, Packed};
 use crate::compile::from_optimizer;
 use crate::trace::Trace;
-use crate::{Error, ErrorKind, Kernel, Listing, Options, Result, Source, Target};
+use crate::{Error, ErrorKind, Function, Kernel, Listing, Options, Result, Source, Target};
 
 /// What one spilled vector register takes for each work-item.
 const REGISTER_BYTES: u32 = 4;
@@ -63,7 +63,7 @@ impl Machine for Gcn {
         if let Some(violation) = options.validate.then(|| isa::check(&object)).into_iter().flatten().next() {
             return Err(Error::new(ErrorKind::Internal, violation));
         }
-        Ok(packed(&object, object.write(), kernels))
+        packed(&object, object.write(), kernels)
     }
 
     fn load(&self, binary: &[u8]) -> Result<Packed> {
@@ -102,25 +102,35 @@ fn read(binary: &[u8]) -> Result<CodeObject> {
     CodeObject::read(binary).map_err(Error::input)
 }
 
-fn describe(object: &CodeObject, binary: Vec<u8>) -> Result<Packed> {
-    let counted = |(function, kernel): (&isa::Function, _)| {
-        let decoded =
-            isa::decode(&function.code).map_err(|error| Error::input(error).in_kernel(&function.name))?;
-        Ok(Kernel { instructions: decoded.len() as u32, ..figures(function, kernel) })
-    };
-    Ok(packed(object, binary, object.kernels().map(counted).collect::<Result<_>>()?))
+fn count_instructions(function: &isa::Function) -> Result<u32> {
+    let decoded =
+        isa::decode(&function.code).map_err(|error| Error::input(error).in_kernel(&function.name))?;
+    Ok(decoded.len() as u32)
 }
 
-fn packed(object: &CodeObject, binary: Vec<u8>, kernels: Vec<Kernel>) -> Packed {
+fn describe(object: &CodeObject, binary: Vec<u8>) -> Result<Packed> {
+    let counted = |(function, kernel): (&isa::Function, _)| {
+        Ok(Kernel { instructions: count_instructions(function)?, ..figures(function, kernel) })
+    };
+    packed(object, binary, object.kernels().map(counted).collect::<Result<_>>()?)
+}
+
+fn packed(object: &CodeObject, binary: Vec<u8>, kernels: Vec<Kernel>) -> Result<Packed> {
+    let exported = object.functions.iter().filter(|function| function.global && function.kernel.is_none());
+    let functions = exported.map(|function| {
+        let (name, code_bytes) = (function.name.clone(), function.code.len() as u32);
+        Ok(Function { name, instructions: count_instructions(function)?, code_bytes })
+    });
     let data_bytes = (object.constants.bytes.len() + object.variables.bytes.len()) as u64;
-    Packed {
+    Ok(Packed {
         target: Target::Gfx900,
         binary,
         kernels,
+        functions: functions.collect::<Result<_>>()?,
         data_bytes,
         #[cfg(feature = "emulator")]
         module: None,
-    }
+    })
 }
 
 /// All that the container tells without decoding.

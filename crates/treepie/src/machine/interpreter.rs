@@ -43,6 +43,7 @@ impl Machine for Interpreter {
             target: Target::Ir,
             binary: module.to_string().into(),
             kernels: module.kernels.iter().map(describe).collect(),
+            functions: Vec::new(),
             data_bytes: data.map(|global| u64::from(global.size)).sum(),
             #[cfg(feature = "emulator")]
             module: Some((module, options.subgroup_size())),

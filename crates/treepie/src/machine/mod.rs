@@ -10,7 +10,7 @@ mod xe;
 
 use treepie_ir::Module;
 
-use crate::{Error, Kernel, Options, Result, Source, Target};
+use crate::{Error, Function, Kernel, Options, Result, Source, Target};
 
 pub trait Machine {
     /// What the optimizer must lower for this machine.
@@ -33,6 +33,7 @@ pub struct Packed {
     pub target: Target,
     pub binary: Vec<u8>,
     pub kernels: Vec<Kernel>,
+    pub functions: Vec<Function>,
     pub data_bytes: u64,
     /// What [`Target::Ir`] runs, and in subgroups of what size.
     #[cfg(feature = "emulator")]

@@ -115,6 +115,7 @@ fn packed(zebin: &Zebin, binary: Vec<u8>, kernels: Vec<Kernel>) -> Result<Packed
         target: zebin.device.name.parse::<Target>()?,
         binary,
         kernels,
+        functions: Vec::new(),
         data_bytes,
         #[cfg(feature = "emulator")]
         module: None,
