@@ -61,7 +61,11 @@ const ROWS: &[Row] = &[
     Row { magic: &[b"\x7fELF"], ..text(Language::Binary, &["bin", "zebin", "hsaco", "co"], &[]) },
     text(Language::SpirVAssembly, &["spvasm"], &["OpMemoryModel"]),
     text(Language::Wgsl, &["wgsl"], &["@compute", "@vertex", "@fragment"]),
-    text(Language::OpenClC, &["cl"], &["__kernel", "kernel void", "kernel __attribute__"]),
+    text(
+        Language::OpenClC,
+        &["cl"],
+        &["__kernel", "\nkernel void", " kernel void", "\tkernel void", "kernel __attribute__"],
+    ),
     text(Language::Glsl, &["glsl", "comp"], &["#version"]),
     text(Language::LlvmIr, &["ll"], &["\ndefine ", "target triple"]),
     text(Language::Ir, &["tir"], &["\nkernel @"]),
@@ -234,6 +238,8 @@ mod tests {
     fn content_outranks_the_extension_and_the_extension_outranks_words() {
         assert_eq!(detect("k.cl", b"\x07\x23\x02\x03"), Ok(Language::SpirV));
         assert_eq!(detect("K.CL", b"// @compute"), Ok(Language::OpenClC));
+        assert_eq!(detect("-", b"define spir_kernel void @k()"), Ok(Language::LlvmIr));
+        assert_eq!(detect("-", b"kernel void k() {}"), Ok(Language::OpenClC));
         assert_eq!(detect("k", b"#version 450"), Ok(Language::Glsl));
         assert_eq!(detect("k.spv", b"OpMemoryModel Logical GLSL450"), Ok(Language::SpirVAssembly));
     }

@@ -31,6 +31,13 @@ fn a_versioned_clang_is_found_and_its_words_are_passed_on() {
 }
 
 #[test]
+fn clang_alone_goes_through_llvm_ir() {
+    let script = r#"while [ "$1" != -o ]; do shift; done
+        printf 'target triple = "spir64"\ndefine spir_kernel void @k() {\nret void\n}\n' > "$2""#;
+    assert!(compile_with("clang-99", script, "--stats").ok().contains(r#""kernel":"k""#));
+}
+
+#[test]
 fn a_silent_failure_or_a_missing_output_is_reported() {
     compile_with("clang-99", "exit 3", "").fails(1, "clang-99 failed (exit status: 3)");
     compile_with("clang-99", "exit 0", "").fails(1, "the compiler wrote no output");

@@ -17,10 +17,12 @@ pub fn read(
         treepie_tools::Error::Rejected(log) => rejection(&source.name, &log),
         treepie_tools::Error::Unusable(why) => Error::new(ErrorKind::Unavailable, why),
     })?;
-    let translated = Source::detect(format!("{} as LLVM IR", source.name), &output.bytes)?;
-    let mut read = match translated.language {
-        Language::SpirV => timed(|| spirv::read(&source.name, &output.bytes, options))?,
-        _ => super::read(&translated, options)?,
+    let mut read = match treepie_spirv::is_binary(&output.bytes) {
+        true => timed(|| spirv::read(&source.name, &output.bytes, options))?,
+        false => super::read(
+            &Source::new(format!("{} as LLVM IR", source.name), Language::LlvmIr, &output.bytes),
+            options,
+        )?,
     };
     for file in read.module.files.iter_mut().filter(|file| output.copy.as_ref() == Some(file)) {
         file.clone_from(&source.name);
