@@ -68,20 +68,26 @@ def from_crates() -> None:
     install("crates", "--path", command, *patches)
 
 
-def library(features: str) -> None:
+def library(features: str, profile: str) -> None:
     only = ["-ptreepie-capi", "--no-default-features", f"--features={features}"]
-    cargo("rustc", MANIFEST, "--locked", "--release", "--crate-type=cdylib", *only)
+    cargo("rustc", MANIFEST, "--locked", f"--profile={profile}", "--crate-type=cdylib", *only)
     target = Path(os.environ.get("CARGO_TARGET_DIR", "target"))
-    measure(f"the library with {features}", target / "release/libtreepie_capi.so", LIBRARY_BYTES)
+    built = target / profile / "libtreepie_capi.so"
+    measure(f"the {profile} library with {features}", built, LIBRARY_BYTES)
 
 
 cheap: dict[str, Callable[[], object]] = {
     "package": package,
     "command": partial(measure, "the command", judge.TREEPIE, COMMAND_BYTES),
 }
-pairs = [f"{front},{back}" for front in ("spirv", "llvm", "wgsl") for back in ("xe", "gcn")]
+# WGSL brings naga, and the SPIR-V reader too.
+PROFILES = {"spirv": "release", "llvm": "release", "wgsl": "small"}
 costly: dict[str, Callable[[], object]] = {
-    **{f"library/{features}": partial(library, features) for features in pairs},
+    **{
+        f"library/{front},{back}": partial(library, f"{front},{back}", profile)
+        for front, profile in PROFILES.items()
+        for back in ("xe", "gcn")
+    },
     "git": partial(install, "git", "--locked", "--git", REPOSITORY.as_uri(), "treepie-cli"),
     "crates": from_crates,
 }

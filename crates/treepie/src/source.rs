@@ -169,9 +169,19 @@ impl fmt::Debug for Source<'_> {
     }
 }
 
-/// The readers end a line at a line feed, which a file with only carriage returns lacks.
+/// The standard library does all that is needed; a crate of encodings would add 150 kB of others.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit))).into()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            str::from_utf8(rest).map_or_else(|_| String::from_utf8_lossy(rest), Cow::from)
+        }
+    };
+    // The readers end a line at a line feed, which a file with only carriage returns lacks.
     if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
 }
 
@@ -248,6 +258,13 @@ mod tests {
     fn words_are_found_in_utf16() {
         let bytes: Vec<u8> = "\u{feff}@compute".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(detect("-", &bytes), Ok(Language::Wgsl));
+    }
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding_and_is_dropped() {
+        let encoded: [&[u8]; 3] = [b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"];
+        assert_eq!(encoded.map(decode), ["\u{e9}"; 3]);
+        assert_eq!(decode(b"a\xe9"), "a\u{fffd}");
     }
 
     #[test]
