@@ -8,7 +8,7 @@ use treepie_ir::{self as ir, Flags, Value};
 use super::{Parts, Reader};
 use crate::binary::Inst;
 use crate::error::{Result, bail, ensure};
-use crate::types::{Kind, Shape, Ty};
+use crate::types::{Kind, Sequence, Shape, Ty};
 
 /// In `OpVectorShuffle`, a component with no source.
 const UNDEFINED_COMPONENT: u32 = u32::MAX;
@@ -39,13 +39,25 @@ impl Reader<'_> {
         Ok(first..first + self.types[ty].leaves as usize)
     }
 
+    /// A shader cannot know how many elements of a cooperative matrix a lane has, so it may name one that is not
+    /// there, in code that does not run.
+    fn lacks_element(&self, ty: Ty, index: u32) -> bool {
+        matches!(self.types[ty].kind, Kind::Sequence(Sequence { shape: Shape::Cooperative { .. }, count, .. }) if index >= count)
+    }
+
     pub(super) fn extract(&mut self, inst: Inst) -> Result<Parts> {
         let (ty, parts) = self.operand(inst.arg(0))?;
+        if self.lacks_element(ty, inst.arg(1)) {
+            return Ok(smallvec![self.b.undefined(self.b.ty(parts[0]))]);
+        }
         Ok(Parts::from_slice(&parts[self.part_range(ty, inst.args_from(1))?]))
     }
 
     pub(super) fn insert(&mut self, inst: Inst) -> Result<Parts> {
         let (object, (ty, mut parts)) = (self.parts(inst.arg(0))?, self.operand(inst.arg(1))?);
+        if self.lacks_element(ty, inst.arg(2)) {
+            return Ok(parts);
+        }
         let range = self.part_range(ty, inst.args_from(2))?;
         ensure!(range.len() == object.len(), "the object does not fit the part that it replaces");
         parts[range].copy_from_slice(&object);
