@@ -328,6 +328,16 @@ impl Inst {
         &self.src[..self.source_count()]
     }
 
+    /// For a send that gathers its payload, which Xe3 adds, the byte of `s0` at which its list of registers starts.
+    pub fn gather_start(&self) -> Option<u8> {
+        match (self.detail, self.src[0].place) {
+            (Detail::Send(_), Place::Direct { reg: Reg::Scalar, byte }) if self.src[1].place.is_null() => {
+                Some(byte)
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     pub const fn has_dst(&self) -> bool {
         self.opcode.is_alu() || matches!(self.opcode.format(), Format::Dpas | Format::Send | Format::Call)

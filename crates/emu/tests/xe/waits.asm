@@ -75,7 +75,7 @@ send.ugm (16|M0) r11 r6 null:0 0x0 0x04100580 {$16}
 // waits: by hand
 // fault: r9 is written while the `send` 0x10 bytes before may still be reading it
 (W) mov (1|M0) s0.0<1>:ud 0x090706:ud
-send.ugm (16|M0) null s0 null:0 0x0 0x06000584 {A@1,$1}
+send.ugm (16|M0) null r[s0.0] 0x0 0x06000584 {A@1,$1}
 mov (16|M0) r9.0<1>:d 0:w
 
 // case: a jump outlasts the pipes

@@ -206,6 +206,12 @@ fn send(word: u128, inst: &mut Inst) -> Decoded<()> {
         src1_len: SRC1_LEN.byte(word),
         end_of_thread: END_OF_THREAD.is_set(word),
     });
+    if inst.gather_start().is_some()
+        && let Detail::Send(send) = &mut inst.detail
+    {
+        let byte = std::mem::take(&mut send.src1_len) * GATHER_UNIT;
+        inst.src[0].place = Place::Direct { reg: Reg::Scalar, byte };
+    }
     Ok(())
 }
 

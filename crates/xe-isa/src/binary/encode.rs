@@ -277,13 +277,21 @@ fn send(inst: &Inst, send: Send) -> Encoded {
     if send.src1_len >= 32 {
         return Err("the second payload can have at most 31 registers");
     }
+    let payloads = match inst.gather_start() {
+        None => whole(inst.src[0].place, &SRC[0].place)? | SRC1_LEN.put_byte(send.src1_len),
+        Some(byte) => {
+            let start = (byte % GATHER_UNIT == 0 && byte / GATHER_UNIT < 32)
+                .then(|| SRC1_LEN.put_byte(byte / GATHER_UNIT));
+            register(Reg::Scalar, &SRC[0].place)?
+                | start.ok_or("a list of registers cannot start at this byte")?
+        }
+    };
     Ok(whole(inst.dst.place, &DST.place)?
-        | whole(inst.src[0].place, &SRC[0].place)?
+        | payloads
         | whole(inst.src[1].place, &SRC[1].place)?
         | desc
         | ex_desc
         | CONDITION.put_byte(send.sfid.code())
-        | SRC1_LEN.put_byte(send.src1_len)
         | END_OF_THREAD.put_flag(send.end_of_thread))
 }
 

@@ -290,6 +290,8 @@ pub const DESC_IN_ADDRESS: Field = bit(48);
 pub const EX_DESC_IN_ADDRESS: Field = bit(49);
 pub const EX_DESC_DWORD: Field = bits(42, 40);
 pub const SRC1_LEN: Field = bits(103, 99);
+/// In a gathering send that field says where in `s0` the list starts, in units of this many bytes.
+pub const GATHER_UNIT: u8 = 2;
 pub const DESC: Scattered = Scattered(&[
     (bits(91, 81), 0),
     (bits(121, 113), 11),

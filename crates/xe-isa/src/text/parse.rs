@@ -360,11 +360,17 @@ impl<'a> Parser<'a, '_> {
 
     fn send_operands(&mut self, mut send: Send) -> Parsed<()> {
         self.inst.dst = Dst::reg(self.at.word("a register", register)?, 0, Type::UB);
-        for src in &mut self.inst.src[..2] {
-            *src = Src::scalar(self.at.word("a register", register)?, 0, Type::UB);
-        }
-        if self.at.eat(":") {
-            send.src1_len = self.at.integer("a length")?;
+        if self.at.eat("r[s0.") {
+            self.inst.src[0] = Src::scalar(Reg::Scalar, self.at.integer("a byte of s0")?, Type::UB);
+            self.inst.src[1] = Src::scalar(Reg::Null, 0, Type::UB);
+            self.at.expect("]")?;
+        } else {
+            for src in &mut self.inst.src[..2] {
+                *src = Src::scalar(self.at.word("a register", register)?, 0, Type::UB);
+            }
+            if self.at.eat(":") {
+                send.src1_len = self.at.integer("a length")?;
+            }
         }
         let immediate = if self.at.sees("a0.") { 0 } else { self.at.integer("an ExDesc")? };
         send.ex_desc = ExDesc::Immediate(immediate);

@@ -203,10 +203,13 @@ fn send_operands(line: &mut Line, inst: &Inst, send: Send) {
     let [dst, src0, src1] =
         [inst.dst.place, inst.src[0].place, inst.src[1].place].map(|it| it.reg().unwrap_or(Reg::Null));
     line.text("  ").column(SEND_DST, dst);
-    line.text(format_args!("  {src0}  {src1}"));
-    if matches!(send.ex_desc, ExDesc::Immediate(_)) || send.sfid == Sfid::Ugm || has_ex_bso(send) {
-        line.text(format_args!(":{}", send.src1_len));
-    }
+    let has_length =
+        matches!(send.ex_desc, ExDesc::Immediate(_)) || send.sfid == Sfid::Ugm || has_ex_bso(send);
+    match inst.gather_start() {
+        Some(byte) => line.text(format_args!("  r[s0.{byte}]")),
+        None if has_length => line.text(format_args!("  {src0}  {src1}:{}", send.src1_len)),
+        None => line.text(format_args!("  {src0}  {src1}")),
+    };
     line.text("  ");
     match send.ex_desc {
         ExDesc::Immediate(bits) => line.number_column(DESCRIPTOR, &format!("0x{bits:X}")),
