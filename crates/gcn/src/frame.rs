@@ -27,8 +27,8 @@ const LEAST_VECTORS: u32 = 12;
 const SLACK: u32 = 2;
 /// The largest group that a kernel must allow if it does not name its size.
 const USUAL_GROUP_ITEMS: u32 = 256;
-/// The vector registers below which more waves gain little.
-const COMFORTABLE_VECTORS: u32 = 48;
+/// The vector registers below which starting loads early gains more than further waves would.
+const COMFORTABLE_VECTORS: u32 = 32;
 /// The vector registers that LLVM sets aside in a kernel for a function that it cannot see.
 const FUNCTION_VECTORS: u32 = 32;
 /// The offsets that a scratch access holds.
@@ -148,7 +148,7 @@ impl Needs {
     pub fn pressure_goal(&self) -> (Counts, u32) {
         let mut weights = Counts::default();
         (weights[File::Uniform], weights[File::Lane]) = (1, 4);
-        (weights, 4 * COMFORTABLE_VECTORS.min(self.register_limit))
+        (weights, 4 * (COMFORTABLE_VECTORS - SLACK).min(self.register_limit))
     }
 
     /// The most vector registers that leave as many waves on a SIMD unit as `count` does.
@@ -161,8 +161,8 @@ impl Needs {
     /// The demand that scheduling may cause: what costs no wave that matters.
     pub fn schedule_limits(&self, demand: Counts) -> Counts {
         let mut limits = Counts::UNLIMITED;
-
-        let vectors = self.same_occupancy((demand[File::Lane] + SLACK).max(COMFORTABLE_VECTORS));
+        let vectors = self.same_occupancy(COMFORTABLE_VECTORS.max(demand[File::Lane] + self.scan_registers))
+            - self.scan_registers;
         limits[File::Lane] = vectors.min(self.most_vectors).min(self.register_limit).saturating_sub(SLACK);
         limits[File::Uniform] = self.scalar_limit() - SLACK;
         limits
@@ -193,7 +193,12 @@ impl Needs {
     pub fn banks(&self, demand: Counts, limits: Counts, program: &Program<Gcn>) -> Counts {
         let mut banks = Counts::default();
         banks[File::Uniform] = (demand[File::Uniform] + 2 * SLACK).max(LEAST_SCALARS).next_multiple_of(4);
-        banks[File::Lane] = (demand[File::Lane] + SLACK).next_multiple_of(self.chip.vector_block);
+        // Slack is not worth a wave.
+        let others = self.scan_registers + slots(demand, File::UniformSlot).div_ceil(WAVE as u32);
+        let roomy = (demand[File::Lane] + others + SLACK).next_multiple_of(self.chip.vector_block);
+        banks[File::Lane] =
+            roomy.min(self.same_occupancy(demand[File::Lane] + others)).max(demand[File::Lane] + others)
+                - others;
         let fixed = program.insts().filter(|inst| {
             matches!(inst.op, Shared::Preload | Shared::Machine(Gcn { kind: Kind::Return, .. }))
         });

@@ -24,7 +24,8 @@ pub fn lowering(mode: FloatMode) -> Target {
         adds_offsets: true,
         subgroup_size: Some(SUBGROUP_SIZE),
         max_subgroup_size: SUBGROUP_SIZE,
-        pressure_steps: |_| &[48, 104],
+        // A little below the counts at which a SIMD unit holds a wave less.
+        pressure_steps: |_| &[24, 28, 32, 36, 44, 58, 76],
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use treepie_ir::{Access, Attr, Op, Type, Value};
+use treepie_ir::{Access, Attr, Op, Space, Type, Value};
 
 use crate::Target;
 use crate::analysis::alias::{may_conflict, overlap};
@@ -17,6 +17,8 @@ use crate::pipeline::Context;
 
 /// The alignment that a wide transfer needs, and that a shader's bound buffers have.
 const WORD: u32 = 4;
+/// Shared memory may have wider transfers for addresses that are aligned further.
+const WIDEST_SHARED: u32 = 16;
 
 /// These two bound the time spent on each access.
 const MAX_OPEN_GROUPS: usize = 24;
@@ -113,12 +115,13 @@ impl Plan {
             _ => ranges.of(factor).ones.trailing_zeros(),
         };
         for group in &mut plan.groups {
-            if group.aligned.0 < WORD
+            let useful = if group.access.space == Space::Shared { WIDEST_SHARED } else { WORD };
+            if group.aligned.0 < useful
                 && (group.pieces.len() > 1
                     || group.pieces.iter().any(|piece| piece.end - piece.start > group.aligned.0.into()))
             {
                 group.aligned =
-                    group.aligned.max((1 << sites.zeros(group.family, zeros).min(WORD.ilog2()), 0));
+                    group.aligned.max((1 << sites.zeros(group.family, zeros).min(useful.ilog2()), 0));
             }
             group.cut(context.target());
         }
