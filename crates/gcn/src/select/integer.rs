@@ -262,6 +262,10 @@ impl Selector<'_> {
                 .chain([last])
                 .collect(),
         };
+        // A product of two sources can read bytes and halves in place, and one of three cannot.
+        if inner_op == Op::Imul && words[..2].iter().any(|word| self.parts.contains_key(word)) {
+            return None;
+        }
         if inner_op == Op::Imul && self.fast_product(words[0], words[1])? {
             op = v_mad_i32_i24;
         }

@@ -20,6 +20,9 @@ const WORD: u32 = 4;
 /// Shared memory may have wider transfers for addresses that are aligned further.
 const WIDEST_SHARED: u32 = 16;
 
+/// A load moves up by at most this many instructions, since it holds a register all that way.
+const MAX_LOAD_DISTANCE: usize = 300;
+
 /// These two bound the time spent on each access.
 const MAX_OPEN_GROUPS: usize = 24;
 const MAX_PIECES: usize = 96;
@@ -138,6 +141,11 @@ impl Plan {
         let access = unit.access(inst).expect("a load or store has an access");
         let bytes = site.start..site.start + i64::from(ty.bytes());
         open.retain(|&group| self.groups[group].survives(op, &access, site.family, &bytes));
+        let is_distant = |group: &Group| {
+            let first = group.pieces.first().map_or(inst, |piece| piece.inst);
+            group.op == Op::Load && inst.index() - first.index() > MAX_LOAD_DISTANCE
+        };
+        open.retain(|&group| !is_distant(&self.groups[group]));
         let joins = |&group: &usize| (self.groups[group].op, self.groups[group].family) == (op, site.family);
         let index = open.iter().copied().find(joins).unwrap_or_else(|| {
             if open.len() == MAX_OPEN_GROUPS {
