@@ -35,7 +35,13 @@ parser.add_argument("--compiler", choices=["treepie", "vendor"], default="treepi
 parser.add_argument("--llvm-ir", action="store_true", help="through each clang and triple in turn")
 args = parser.parse_args()
 
-if args.compiler == "vendor" and args.target != "gfx900":
+if args.compiler == "vendor" and args.target == "gfx900":
+    # The ROCm library's vstorea_half3 stores a fourth half, over what follows or past the end.
+    for source in "float", "double":
+        EXCEPTIONS[f"vstore/vstorea_half-{source}-global"] = "Error at half[7]"
+        EXCEPTIONS[f"vstore/vstorea_half-{source}-private"] = "Error at half[4]"
+        EXCEPTIONS[f"vstore/vstorea_half-{source}-local"] = OUTSIDE
+elif args.compiler == "vendor":
     # It allows denormals to be flushed, expects halves to keep them, and ocloc flushes those too.
     EXCEPTIONS["execute/amdgcn-f16-inline-immediates"] = "Expecting 64 (0x40)"
 settings = {"TREEPIE_TARGET": args.target, "TREEPIE_COMPILER": args.compiler}

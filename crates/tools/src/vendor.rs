@@ -41,9 +41,6 @@ pub fn amd_from_source(unit: Unit, processor: &str) -> Result<Output> {
     if let Some(folder) = debian_device_libraries() {
         command.arg(format!("--rocm-device-lib-path={}", folder.display()));
     }
-    if unit.text.contains("vstorea_half3") {
-        command.arg("-include").arg(scratch.write("mend.h", include_str!("vstorea_half3.h"))?);
-    }
     command.args(DIALECT).args(unit.flags).args(["-", "-o"]).arg(scratch.path("out.bin"));
     let log = scratch.run(&mut command, &with_file_name(unit))?;
     Ok(Output { bytes: scratch.read("out.bin")?, log, ..Output::default() })
