@@ -21,7 +21,6 @@ SECTIONS: dict[str, Callable[[Setup], Findings]] = {
     "emulator": emulator.measure,
 }
 COMPARATIVE = [*static.CONTESTS, "executed"]
-PUBLISHED_REPEATS = 3
 
 parser = judge.options(__doc__)
 add = parser.add_argument
@@ -42,7 +41,7 @@ is_partial = args.sections or args.quick or args.only or args.target or args.aga
 if args.publish:
     if is_partial:
         parser.error("--publish needs every section, target and compiler")
-    args.fresh, args.repeat = True, max(args.repeat, PUBLISHED_REPEATS)
+    args.fresh = True
 
 setup, everything, failed = Setup(args), Findings(), False
 for section in args.sections or (COMPARATIVE if args.against else SECTIONS):

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 enum { EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128 };
+/* Of CPU time, because a busy machine must not change what compiles. */
+enum { MOST_SECONDS = 900 };
 
 static long long microseconds(struct timeval time)
 {
@@ -22,6 +24,7 @@ int main(int argc, char **argv)
         return EXIT_NOT_RUN;
     pid_t child = fork();
     if (child == 0) {
+        setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_SECONDS, MOST_SECONDS});
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
         execvp(argv[1], argv + 1);
         perror(argv[1]);

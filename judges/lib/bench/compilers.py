@@ -21,7 +21,7 @@ from bench.binaries import Code, Kernel
 
 Modules = dict[str, Path]
 BAD_INPUT = 1
-MESA_BATCH = 32
+MESA_BATCH, MESA_SECONDS = 32, 3600
 START_UP_REPEATS = 5
 
 
@@ -52,7 +52,9 @@ class Treepie(Compiler):
         self.folder = tempfile.TemporaryDirectory()
         self.done: dict[tuple[Path, int | None], Compiled] = {}
 
-    def compile(self, modules: Modules, simd: int | None = None) -> dict[str, Compiled]:
+    def compile(
+        self, modules: Modules, simd: int | None = None, least_repeats: int = 1
+    ) -> dict[str, Compiled]:
         whole: dict[Path, Compiled] = {}
         for module in modules.values():
             if (module, simd) in self.done:
@@ -60,7 +62,9 @@ class Treepie(Compiler):
             binary = Path(self.folder.name, f"{len(self.done)}.bin")
             flags = f"-t {self.target} -j1 --keep-going" + (f" --simd {simd}" if simd else "")
             command: list[str | Path] = [self.program, "compile", module, *flags.split()]
-            spent = cost.measure([*command, "-o", binary], 1 if simd else self.repeats)
+            spent = cost.measure(
+                [*command, "-o", binary], 1 if simd else max(self.repeats, least_repeats)
+            )
             if spent.status > BAD_INPUT:
                 raise judge.Failure(f"{module}: status {spent.status}: {spent.complaint}")
             self.done[module, simd] = Compiled(None, spent.seconds, spent.peak_bytes, binary)
@@ -184,7 +188,11 @@ class Mesa(Vendor):
             is_new = not self.recall(name, module)
             batches.setdefault((is_new, module.parent.name == "matrix"), []).append(name)
         for (is_new, has_matrices), names in batches.items():
-            flags = ["--asm"] * is_new + ["--subgroup=32"] * has_matrices
+            flags = (
+                [f"--timeout={MESA_SECONDS}"]
+                + ["--asm"] * is_new
+                + ["--subgroup=32"] * has_matrices
+            )
             for start in range(0, len(names), MESA_BATCH):
                 batch = {name: modules[name] for name in names[start : start + MESA_BATCH]}
                 yield from self.build_batch(batch, flags)
@@ -192,7 +200,7 @@ class Mesa(Vendor):
     def build_batch(self, batch: Modules, flags: list[str]) -> Iterator[tuple[str, Compiled]]:
         # Its status only says whether it refused a shader, and so does that shader's line.
         command = "sh", "-c", 'mesa-stats "$@"; [ $? -lt 2 ]', "sh", self.driver, *flags
-        lines = judge.run(*command, *batch.values(), timeout=cost.TIMEOUT).splitlines()
+        lines = judge.run(*command, *batch.values(), timeout=MESA_SECONDS).splitlines()
         for name, line in zip(batch, lines, strict=True):
             said, listing = json.loads(line), self.path(name, "asm")
             if "asm" in said:

@@ -9,7 +9,7 @@ from pathlib import Path
 import judge
 
 CACHE = judge.CACHE / "benchmark"
-TIMEOUT = 900
+SIGNALLED = 128
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ def measure(command: list[str | Path], repeats: int = 1) -> Cost:
     """The quickest of some runs: whatever else the machine does can only add time."""
 
     def once() -> Cost:
-        done = subprocess.run(
-            [launcher(), *command], capture_output=True, errors="replace", timeout=TIMEOUT
-        )
+        done = subprocess.run([launcher(), *command], capture_output=True, errors="replace")
+        if done.returncode > SIGNALLED:
+            raise judge.Failure(f"signal {done.returncode - SIGNALLED} ended {command}")
         microseconds, peak = map(int, done.stdout.split())
         return Cost(microseconds / 1e6, peak, done.returncode, done.stderr.strip()[:300])
 

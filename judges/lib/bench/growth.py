@@ -15,6 +15,8 @@ SIZES = [10_000 << doubling for doubling in range(5)]
 QUICK_SIZES = [1_000, 2_000]
 LIVE = 32, 600
 ITEMS = 64
+# The figure is the worst of many ratios, so one slow run would decide it.
+REPEATS = 3
 
 HEAD = """OpCapability Addresses
 OpCapability Kernel
@@ -82,7 +84,7 @@ def measure(setup: Setup) -> Findings:
             }
             for target in setup.targets:
                 case = f"{MACHINES[target]}, {live} live"
-                results = setup.ours[target].compile(modules)
+                results = setup.ours[target].compile(modules, least_repeats=REPEATS)
                 for size, result in results.items():
                     if not (result.code and result.binary):
                         raise judge.Failure(f"{case}: {size} operations are refused")
