@@ -38,7 +38,7 @@ pub enum Argument {
 #[command(next_help_heading = "Running")]
 pub struct Runner {
     /// Run on a real GPU, through Intel's OpenCL driver or HIP
-    #[arg(long, conflicts_with_all = ["max_steps", "check_undefined", "allow_races", "disturb_math", "jobs"])]
+    #[arg(long, conflicts_with_all = ["max_steps", "check_undefined", "allow_races", "check_global_races", "disturb_math", "jobs"])]
     pub device: bool,
     /// Fault when a work-group executes more instructions than this [default: 2147483648]
     #[arg(long, value_name = "N")]
@@ -49,6 +49,9 @@ pub struct Runner {
     /// Do not fault on a data race in shared memory
     #[arg(long)]
     allow_races: bool,
+    /// Fault on a data race in global memory too; slow, and on one thread
+    #[arg(long)]
+    check_global_races: bool,
     /// Make approximate math instructions wrong by up to their documented error
     #[arg(long, value_name = "SEED")]
     disturb_math: Option<u64>,
@@ -77,6 +80,7 @@ impl Runner {
         let mut printed = String::new();
         let mut launch = program.launch(&kernel.name, &global).local(&local).print_to(&mut printed);
         launch = launch.check_undefined(self.check_undefined).check_races(!self.allow_races);
+        launch = launch.check_global_races(self.check_global_races);
         launch = launch.threads(self.jobs.map_or(0, NonZero::get));
         if let Some(steps) = self.max_steps {
             launch = launch.max_steps(steps);

@@ -13,6 +13,8 @@ mod port;
 mod profile;
 mod program;
 #[cfg(any(feature = "gcn", feature = "xe"))]
+mod races;
+#[cfg(any(feature = "gcn", feature = "xe"))]
 mod rounding;
 #[cfg(any(feature = "gcn", feature = "xe"))]
 mod transitions;

@@ -2,6 +2,8 @@
 
 use treepie_launch::{Access, Buffer, FaultKind, Memory, SharedMemory};
 
+use crate::races::Races;
+
 /// The lanes that [`exchange`] serves.
 pub const BATCH: usize = 16;
 
@@ -17,15 +19,25 @@ pub struct Global<'a> {
     latest: Option<&'a Buffer>,
     /// How far from each load the host should fetch ahead, unless it is 0.
     pub ahead: u64,
+    races: Option<&'a mut Races>,
 }
 
 impl<'a> Global<'a> {
-    pub fn new(memory: &'a Memory) -> Self {
-        Self { memory, latest: None, ahead: 0 }
+    pub fn new(memory: &'a Memory, races: Option<&'a mut Races>) -> Self {
+        Self { memory, latest: None, ahead: 0, races }
+    }
+
+    /// An atomic operation: see [`Buffer::update`].
+    pub fn atomic(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
+        let buffer = self.buffer(Access::Atomic, address, size as usize)?;
+        if let Some(races) = &mut self.races {
+            races.atomic(buffer, address, size)?;
+        }
+        buffer.update(address, size, change)
     }
 
     #[inline(always)]
-    pub fn buffer(&mut self, access: Access, address: u64, size: usize) -> Result<&'a Buffer, FaultKind> {
+    fn buffer(&mut self, access: Access, address: u64, size: usize) -> Result<&'a Buffer, FaultKind> {
         match self.latest {
             Some(buffer) if buffer.contains(address, size as u64) => Ok(buffer),
             _ => Ok(self.latest.insert(self.memory.find(access, address, size as u64)?)),
@@ -40,12 +52,19 @@ impl Port for Global<'_> {
         if self.ahead != 0 {
             buffer.prefetch(address.wrapping_add(self.ahead));
         }
+        if let Some(races) = &mut self.races {
+            races.read(buffer, address, bytes.len())?;
+        }
         buffer.read(address, bytes)
     }
 
     #[inline(always)]
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), FaultKind> {
-        self.buffer(Access::Write, address, bytes.len())?.write(address, bytes)
+        let buffer = self.buffer(Access::Write, address, bytes.len())?;
+        if let Some(races) = &mut self.races {
+            races.write(buffer, address, bytes)?;
+        }
+        buffer.write(address, bytes)
     }
 }
 

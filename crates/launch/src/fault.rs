@@ -48,6 +48,14 @@ pub enum FaultKind {
         earlier: Access,
         other_subgroup: Option<u32>,
     },
+    /// The same in global memory, where the other subgroup may be of another work-group.
+    GlobalRace {
+        buffer: Box<str>,
+        offset: u64,
+        access: Access,
+        earlier: Access,
+        other_group: Option<[u32; 3]>,
+    },
     /// Part of a work-group waits at a barrier that the rest never reaches.
     BarrierDivergence,
     /// A register was used before the instruction that owns it was waited for. The text says which.
@@ -190,6 +198,16 @@ impl fmt::Display for FaultKind {
                 match other_subgroup {
                     Some(other) => write!(f, "{earlier} by subgroup {other}"),
                     None => write!(f, "{earlier} by other subgroups"),
+                }
+            }
+            Self::GlobalRace { buffer, offset, access, earlier, other_group } => {
+                write!(
+                    f,
+                    "data race at offset {offset} of `{buffer}`: nothing orders this {access} and the "
+                )?;
+                match other_group {
+                    Some([x, y, z]) => write!(f, "{earlier} by work-group ({x}, {y}, {z})"),
+                    None => write!(f, "{earlier} by another subgroup"),
                 }
             }
             Self::BarrierDivergence => write!(f, "part of the work-group never reaches this barrier"),

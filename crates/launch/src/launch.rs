@@ -32,6 +32,8 @@ pub struct Options {
     pub threads: usize,
     /// Fault on a data race in shared memory.
     pub check_races: bool,
+    /// Fault on one in global memory. That takes one host thread.
+    pub check_global_races: bool,
     /// Fault when an undefined value reaches a store, an address or a branch.
     pub check_undefined: bool,
     /// With a seed, approximate instructions are off by up to their documented error.
@@ -44,6 +46,7 @@ impl Default for Options {
             step_limit: 1 << 31,
             threads: 0,
             check_races: true,
+            check_global_races: false,
             check_undefined: false,
             disturb_math: None,
         }

@@ -96,6 +96,7 @@ fn on_threads(count: u64, work: &(dyn Fn() -> Outcome + Sync)) -> Vec<Outcome> {
 fn thread_count(grid: &Grid, options: &Options) -> u64 {
     match (grid.group_count(), options.threads) {
         (0 | 1, _) => 1,
+        _ if options.check_global_races => 1,
         (groups, 0) => groups.min(thread::available_parallelism().map_or(1, usize::from) as u64),
         (groups, threads) => groups.min(threads as u64),
     }

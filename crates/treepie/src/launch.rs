@@ -90,6 +90,11 @@ impl treepie_emu::Kernel for Interpreted {
         memory: &Memory,
         launch: &device::Launch,
     ) -> std::result::Result<device::Counters, LaunchError> {
+        if launch.options.check_global_races {
+            return Err(LaunchError::Arguments(
+                "the target `ir` cannot check global memory for races".into(),
+            ));
+        }
         self.0.launch(memory, launch)
     }
 
@@ -216,6 +221,13 @@ impl<'a> Launch<'a> {
     /// Whether a data race on shared memory is a fault. It is by default.
     pub fn check_races(mut self, check: bool) -> Self {
         self.options.check_races = check;
+        self
+    }
+
+    /// Whether a data race on global memory is a fault. It is not by default, because the check is slow.
+    /// It needs machine code.
+    pub fn check_global_races(mut self, check: bool) -> Self {
+        self.options.check_global_races = check;
         self
     }
 

@@ -15,6 +15,7 @@ use super::{Stop, profile, undefined};
 use crate::host::Host;
 use crate::port::{Global, Strides};
 use crate::profile::{Ledger, Tally};
+use crate::races::Races;
 
 /// The steps after which another wave gets its turn, so that one that spins cannot starve it.
 const TURN: u64 = 1 << 14;
@@ -37,6 +38,7 @@ pub struct Runner<'a> {
 struct Context<'a> {
     dispatch: &'a Dispatch<'a>,
     shared: SharedMemory,
+    races: Option<Races>,
     strides: Strides,
     alu: Alu,
     transitions: Transitions,
@@ -50,6 +52,7 @@ impl<'a> Runner<'a> {
         let context = Context {
             dispatch,
             shared: SharedMemory::for_launch(dispatch.shared_bytes, dispatch.launch, WAVE as u32),
+            races: options.check_global_races.then(Races::default),
             strides: Strides::default(),
             alu: Alu::new(Host::detect(), options.disturb_math),
             transitions: Transitions::new(ledger.is_some()),
@@ -91,6 +94,7 @@ impl Context<'_> {
     #[inline(always)]
     fn take_turn(&mut self, wave: &mut Wave) -> Result<State, Stop> {
         let (image, turn_ends) = (&*self.dispatch.kernel.image, self.counters.executed_instructions + TURN);
+        self.races.iter_mut().for_each(|races| races.switch_to(wave.number));
         while self.counters.executed_instructions < turn_ends {
             let steps = &image.steps(wave.position.function)[wave.position.step..];
             if wave.position.step == wave.block_end {
@@ -184,7 +188,8 @@ impl Context<'_> {
 
     #[inline(always)]
     fn execute(&mut self, wave: &mut Wave, step: &Step) -> Result<Flow, Stop> {
-        let (instruction, global) = (&step.instruction, Global::new(&self.dispatch.memory));
+        let (instruction, global) =
+            (&step.instruction, Global::new(&self.dispatch.memory, self.races.as_mut()));
         let mut memories =
             Memories { global, shared: &mut self.shared, strides: &mut self.strides, host: self.alu.host };
         match &step.action {
@@ -210,6 +215,7 @@ impl GroupRunner for Runner<'_> {
         self.waves.resize_with(count, || Wave::new(registers, dispatch.private_bytes));
         self.waves.iter_mut().zip(0..).for_each(|(wave, number)| dispatch.start(wave, number, group));
         self.context.shared.reset();
+        self.context.races.iter_mut().for_each(|races| races.start_group(group));
         (self.context.counters, self.owed) = (Counters::default(), None);
         let mut states = vec![State::Running; count];
         loop {
@@ -238,6 +244,7 @@ impl GroupRunner for Runner<'_> {
                 }
                 Some(_) => {
                     self.context.shared.barrier();
+                    self.context.races.iter_mut().for_each(Races::barrier);
                     self.waves.iter_mut().for_each(|wave| wave.position.step += 1);
                     states.fill(State::Running);
                 }

@@ -291,7 +291,7 @@ impl Memories<'_> {
         change: &dyn Fn(u64) -> u64,
     ) -> Result<u64, FaultKind> {
         match place {
-            Place::Global(address) => self.global.memory.update(address, size, change),
+            Place::Global(address) => self.global.atomic(address, size, change),
             Place::Shared(address) => {
                 if std::mem::take(&mut wave.fenced) {
                     self.shared.release(wave.number);

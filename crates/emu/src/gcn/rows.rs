@@ -12,7 +12,7 @@ use super::vector::blend;
 use super::wave::Wave;
 use super::{Row, lanes};
 use crate::host::Host;
-use crate::port::{BATCH, Global, Port, Shared, exchange};
+use crate::port::{BATCH, Port, Shared, exchange};
 
 /// An address that no memory has.
 const NOWHERE: u64 = u64::MAX;
@@ -74,9 +74,8 @@ impl Memories<'_> {
             _ => {
                 let first = vectors[rows(instruction[Slot::ADDRESS])][0];
                 let base = if let Addressing::Global { base, .. } = addressing { base } else { 0 };
-                let mut port = Global::new(self.global.memory);
-                port.ahead = self.strides.note(wave.position.step, base.wrapping_add(first.into()));
-                access.through(self.host, &mut port, vectors)
+                self.global.ahead = self.strides.note(wave.position.step, base.wrapping_add(first.into()));
+                access.through(self.host, &mut self.global, vectors)
             }
         }
     }

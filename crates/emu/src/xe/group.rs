@@ -12,8 +12,9 @@ use super::registers::TIMESTAMP;
 use super::scoreboard::Transitions;
 use super::thread::Thread;
 use super::{Outcome, Stop, alu, blame, flow, illegal, vector};
-use crate::port::Strides;
+use crate::port::{Global, Strides};
 use crate::profile::{Ledger, Tally};
+use crate::races::Races;
 
 /// The instructions after which a thread gives way, in case it spins on what another must write.
 const TURN: u64 = 1 << 16;
@@ -33,6 +34,7 @@ struct Context<'a> {
     dispatch: &'a Dispatch<'a>,
     memory: Memory,
     shared: SharedMemory,
+    races: Option<Races>,
     strides: Strides,
     payload: Payload,
     private_base: Option<u64>,
@@ -72,6 +74,7 @@ impl<'a> Runner<'a> {
             dispatch,
             memory,
             shared: SharedMemory::for_launch(dispatch.shared_bytes, dispatch.launch, dispatch.lanes()),
+            races: dispatch.launch.options.check_global_races.then(Races::default),
             strides: Strides::default(),
             payload: Payload::default(),
             private_base: None,
@@ -139,11 +142,15 @@ impl Context<'_> {
             let name = &dispatch.kernel.metadata().signature.name;
             let buffer = buffer.map_err(|error| Fault::new(FaultKind::Illegal(error.to_string()), name))?;
             self.private_base = Some(buffer.address());
+            if let Some(races) = &mut self.races {
+                races.private = buffer.address()..buffer.address() + buffer.size();
+            }
         }
         if self.payload.group_size != group.size {
             self.payload = dispatch.payload(group, self.private_base.unwrap_or(0));
         }
         self.shared.reset();
+        self.races.iter_mut().for_each(|races| races.start_group(group));
         self.barrier = Barrier { threads: dispatch.threads(group), ..Barrier::default() };
         (self.group, self.owed, self.counters) = (*group, None, Counters::default());
         Ok(())
@@ -152,6 +159,7 @@ impl Context<'_> {
     fn take_turn(&mut self, thread: &mut Thread, translation: &mut Translation) -> Result<Pause, Failure> {
         let options = &self.dispatch.launch.options;
         let turn_ends = self.counters.executed_instructions + TURN;
+        self.races.iter_mut().for_each(|races| races.switch_to(thread.number));
         if self.owed.is_some() {
             thread.follow_undefined();
         }
@@ -234,7 +242,7 @@ impl Context<'_> {
 
     fn memories(&mut self) -> Memories<'_> {
         Memories {
-            global: &self.memory,
+            global: Global::new(&self.memory, self.races.as_mut()),
             shared: &mut self.shared,
             indirect: &self.payload.indirect,
             strides: &mut self.strides,
@@ -259,6 +267,7 @@ impl Context<'_> {
         barrier.arrived += 1;
         barrier.unfenced |= u64::from(unfenced) << thread.number;
         if barrier.arrived == barrier.threads {
+            self.races.iter_mut().for_each(Races::barrier);
             match barrier.unfenced {
                 0 => self.shared.barrier(),
                 unfenced => self.shared.barrier_without_fence(unfenced),

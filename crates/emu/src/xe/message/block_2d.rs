@@ -1,6 +1,6 @@
 //! Loads and stores of a rectangle of a matrix. Outside the matrix, loads give zero and stores do nothing.
 
-use treepie_launch::{FaultKind, Memory, Space};
+use treepie_launch::{FaultKind, Space};
 use treepie_xe_isa::message::Access;
 
 use super::Transfer;
@@ -56,7 +56,7 @@ impl Rectangle {
 }
 
 impl Transfer {
-    pub(super) fn move_block(&self, thread: &mut Thread, memory: &Memory) -> Outcome {
+    pub(super) fn move_block(&self, thread: &mut Thread, mut port: Global) -> Outcome {
         let (access, header) = (self.access, self.addresses.start);
         thread.demand_defined(header..header + HEADER_BYTES, 0, "an address")?;
         let rectangle = Rectangle::read(&thread.registers, header, access);
@@ -87,7 +87,6 @@ impl Transfer {
             thread.registers.0[bytes.start..][..total].fill(0);
             thread.set_defined(bytes.start..bytes.start + total, true);
         }
-        let mut port = Global::new(memory);
         for (y, x, address) in rectangle.elements(size) {
             let (i, j) = if access.transposed { (x % width, y) } else { (y, x % width) };
             let at = bytes.start

@@ -21,7 +21,7 @@ use super::dispatch::SCRATCH_SURFACE;
 use super::registers::{ADDRESS, GRF, Registers, whole_registers};
 use super::thread::Thread;
 use super::{LANES, Outcome, blame, each_lane, illegal, unmodelled};
-use crate::port::{Global, Shared};
+use crate::port::Shared;
 use gather::{GATHERED, gather};
 use port::{Indirect, Port};
 
@@ -130,7 +130,7 @@ impl Transfer {
         match self.target {
             Target::Global if self.access.operation.is_block_2d() => self.move_block(thread, memories.global),
             Target::Global => {
-                let mut port = Global::new(memories.global);
+                let mut port = memories.global;
                 port.ahead = memories
                     .strides
                     .note(pc as usize / size_of::<u128>(), thread.registers.get(self.addresses.start, 8));
@@ -171,7 +171,9 @@ impl Transfer {
             false => self.move_lanes(port, registers, &addresses, lanes),
         };
         match (moved, port.global()) {
-            (Err(_), Some(memory)) if self.access.operation.is_load() => {
+            (Err(stop), Some(memory))
+                if self.access.operation.is_load() && matches!(stop.kind, FaultKind::OutOfBounds { .. }) =>
+            {
                 return self.load_overhanging(memory, thread, &addresses, lanes);
             }
             (moved, _) => moved?,

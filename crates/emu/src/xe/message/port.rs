@@ -10,7 +10,7 @@ use crate::xe::thread::LEFTOVER;
 
 /// What a thread shares with others.
 pub struct Memories<'a> {
-    pub global: &'a Memory,
+    pub global: Global<'a>,
     pub shared: &'a mut SharedMemory,
     pub indirect: &'a [u8],
     pub strides: &'a mut Strides,
@@ -59,7 +59,7 @@ impl Port for Global<'_> {
     }
 
     fn update(&mut self, address: u64, size: u32, change: &dyn Fn(u64) -> u64) -> Result<u64, FaultKind> {
-        self.buffer(Access::Atomic, address, size as usize)?.update(address, size, change)
+        self.atomic(address, size, change)
     }
 }
 
