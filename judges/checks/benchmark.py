@@ -60,6 +60,6 @@ for figure in everything.figures if args.against else []:
     figure.goal = None
 print(f"\n{page.summary(everything.figures).markdown()}", end="")
 if args.publish and not failed:
-    page.publish(everything)
+    page.publish(everything, args.sample)
 missed = not is_partial and any(figure.is_missed() for figure in everything.figures)
 sys.exit(failed or missed or not everything.figures)

@@ -10,7 +10,9 @@ GOAL = 100
 def measure(setup: Setup) -> Findings:
     quick = "|".join(QUICK.values())
     modules = setup.choose(judge.modules("apps"), quick, sampled=False)
-    modules |= setup.choose(judge.modules("ggml") | judge.modules("piglit"), quick, sampled=True)
+    # A sample can stand for a mean, but not for a published maximum.
+    others = judge.modules("ggml") | judge.modules("piglit")
+    modules |= setup.choose(others, quick, sampled=not setup.args.publish)
     peaks = [
         (result.peak_bytes / MEGABYTE, f"{name} for {MACHINES[target]}")
         for target in setup.targets

@@ -56,7 +56,7 @@ def chart(figures: list[Figure]) -> str:
     return "\n".join([opening, *shapes, "</svg>\n"])
 
 
-def conditions() -> str:
+def conditions(sample: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = (
         name
@@ -65,11 +65,12 @@ def conditions() -> str:
         for name, package in PEERS.items()
     )
     processor = model[1] if model else "processor"
-    return f"Measured on {os.cpu_count()} cores of an {processor}, beside {', '.join(versions)}."
+    said = f"Measured on {os.cpu_count()} cores ({processor}), beside {', '.join(versions)}."
+    return said + f" The means over ggml take one shader in {sample}." * (sample > 1)
 
 
-def publish(found: Findings) -> None:
-    parts = [conditions() + "\n", f"![Each figure beside its goal]({CHART.name})\n"]
+def publish(found: Findings, sample: int) -> None:
+    parts = [conditions(sample) + "\n", f"![Each figure beside its goal]({CHART.name})\n"]
     parts.append(summary(found.figures).markdown())
     parts += [f"### {t.title}\n\n{t.markdown()}" for t in found.tables if t.published]
     page = PAGE.read_text()
