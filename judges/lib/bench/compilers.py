@@ -86,6 +86,7 @@ class Vendor(Compiler):
         self.folder = cost.CACHE / self.name
         # With `fresh`, times come from this run only.
         self.fresh = fresh
+        self.built: set[str] = set()
 
     @functools.cached_property
     def version(self) -> str:
@@ -119,10 +120,12 @@ class Vendor(Compiler):
 
     def compile(self, modules: Modules) -> dict[str, Compiled]:
         known = {name: self.recall(name, module) for name, module in modules.items()}
-        if wanted := {n: module for n, module in modules.items() if self.fresh or not known[n]}:
+        stale = modules.keys() - self.built if self.fresh else set()
+        if wanted := {n: module for n, module in modules.items() if n in stale or not known[n]}:
             print(f"{self.name} compiles {len(wanted)} files", file=sys.stderr, flush=True)
             for name, result in self.build(wanted):
                 self.keep(name, modules[name], result)
+                self.built.add(name)
                 known[name] = result
         return {name: result for name, result in known.items() if result}
 
