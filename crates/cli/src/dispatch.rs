@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use clap::Args;
-use treepie::{Counters, Kernel, Program};
+use treepie::{Counters, Kernel, Launch, Profile, Program};
 
 use crate::failure::Result;
 use crate::progress::Progress;
@@ -72,10 +72,23 @@ impl Runner {
 
     /// Runs a kernel and prints what it prints. A real GPU gives no counters.
     pub fn run(&self, dispatch: Dispatch) -> Result<Option<Counters>> {
-        if self.device { device::run(dispatch).map(|()| None) } else { self.emulate(dispatch).map(Some) }
+        if self.device {
+            return device::run(dispatch).map(|()| None);
+        }
+        let (printed, outcome) = self.emulate(dispatch, |launch| launch.run());
+        output::print(printed)?;
+        Ok(Some(outcome?))
     }
 
-    fn emulate(&self, dispatch: Dispatch) -> Result<Counters> {
+    /// What the kernel prints goes to standard error, since the report may go to standard output.
+    pub fn profile(&self, dispatch: Dispatch) -> Result<Profile> {
+        let (printed, outcome) = self.emulate(dispatch, |launch| launch.profile());
+        output::warn(printed.trim_end());
+        Ok(outcome?)
+    }
+
+    /// Gives what the kernel printed, and what `start` made of its launch.
+    fn emulate<T>(&self, dispatch: Dispatch, start: impl FnOnce(Launch) -> T) -> (String, T) {
         let Dispatch { program, kernel, global, local, buffers, arguments } = dispatch;
         let mut printed = String::new();
         let mut launch = program.launch(&kernel.name, &global).local(&local).print_to(&mut printed);
@@ -105,9 +118,8 @@ impl Runner {
         if let Some(report) = progress.reporter() {
             launch = launch.on_progress(report);
         }
-        let outcome = launch.run();
+        let outcome = start(launch);
         drop(progress);
-        output::print(printed)?;
-        Ok(outcome?)
+        (printed, outcome)
     }
 }

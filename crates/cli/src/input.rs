@@ -133,11 +133,15 @@ impl Build {
     /// Compiles or loads one file, and refuses a binary for another target than the one asked for.
     pub fn compile(&self, path: &Path, options: &Options) -> Result<Program> {
         let program = self.with_source(path, |source| treepie::compile(source, options))?;
+        self.check_target(path, &program).map(|()| program)
+    }
+
+    pub fn check_target(&self, path: &Path, program: &Program) -> Result {
         match (self.machine.target, program.target()) {
-            (Some(asked), found) if found != options.target => {
+            (Some(asked), found) if found != asked => {
                 Err(Failure::file(path, format!("it is for {found}, not for {asked}")))
             }
-            _ => Ok(program),
+            _ => Ok(()),
         }
     }
 

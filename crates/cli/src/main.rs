@@ -13,6 +13,7 @@ mod manual;
 mod npy;
 mod output;
 mod progress;
+mod report;
 mod run;
 mod selfcheck;
 
@@ -37,6 +38,7 @@ Exit status: 0 success; 1 bad input, a kernel fault or a failed test; 2 usage; 7
 enum Command {
     Compile(compile::Compile),
     Run(run::Run),
+    Report(report::Report),
     Test(amber::Test),
     Info(inspect::Info),
     Disasm(inspect::Disasm),
@@ -77,6 +79,7 @@ impl Command {
         match self {
             Self::Compile(command) => command.execute(),
             Self::Run(command) => command.execute(),
+            Self::Report(command) => command.execute(),
             Self::Test(command) => command.execute(),
             Self::Info(command) => command.execute(),
             Self::Disasm(command) => command.execute(),

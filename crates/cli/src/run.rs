@@ -1,6 +1,6 @@
 //! `treepie run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
@@ -8,6 +8,7 @@ use serde_json::json;
 use treepie::{Kernel, Program};
 
 use crate::argument::Argument;
+use crate::data::Array;
 use crate::dispatch::{self, Buffer, Dispatch, Runner};
 use crate::failure::{Failure, Result};
 use crate::input::Build;
@@ -52,7 +53,7 @@ pub struct Run {
 
 /// One to three sizes above zero.
 #[derive(Clone)]
-struct Sizes<T>(Vec<T>);
+pub struct Sizes<T>(pub Vec<T>);
 
 impl<T: FromStr + Default + PartialEq> FromStr for Sizes<T> {
     type Err = &'static str;
@@ -70,31 +71,10 @@ impl<T: FromStr + Default + PartialEq> FromStr for Sizes<T> {
 impl Run {
     pub fn execute(self) -> Result {
         let program = self.build.program(&self.file)?;
-        let kernel = self.kernel(&program)?;
+        let kernel = only_kernel(&self.file, &program)?;
         let mut arguments = self.arguments.iter().cloned().map(Argument::load).collect::<Result<Vec<_>>>()?;
-        let (mut buffers, mut passed) = (Vec::new(), Vec::new());
-        for (index, argument) in arguments.iter_mut().enumerate() {
-            passed.push(match argument {
-                Argument::Value(data) => {
-                    let size = kernel.parameters.get(index).map_or(0, |parameter| parameter.size);
-                    dispatch::Argument::Bytes(data.padded_for(size as usize))
-                }
-                Argument::Local(bytes) => dispatch::Argument::Shared(*bytes),
-                Argument::Buffer { data, address, .. } => {
-                    buffers.push(Buffer { bytes: &mut data.bytes, address: *address });
-                    dispatch::Argument::Buffer(buffers.len() - 1, 0)
-                }
-            });
-        }
-        let (global, local) = (self.global.0.clone(), self.local.clone().map_or(Vec::new(), |sizes| sizes.0));
-        let counters = self.runner.run(Dispatch {
-            program: &program,
-            kernel,
-            global,
-            local,
-            buffers,
-            arguments: passed,
-        })?;
+        let local = self.local.clone().map_or(Vec::new(), |sizes| sizes.0);
+        let counters = self.runner.run(dispatch(&program, kernel, &self.global.0, &local, &mut arguments))?;
         arguments.iter().try_for_each(Argument::write_result)?;
         if let Some(counters) = counters.filter(|_| self.stats) {
             let fields = json!({
@@ -109,15 +89,40 @@ impl Run {
         }
         Ok(())
     }
+}
 
-    fn kernel<'a>(&self, program: &'a Program) -> Result<&'a Kernel> {
-        match program.kernels() {
-            [only] => Ok(only),
-            [] => Err(Failure::file(&self.file, "there is no kernel in it")),
-            several => {
-                let names: Vec<_> = several.iter().map(|kernel| kernel.name.as_str()).collect();
-                Err(Failure::file(&self.file, format!("choose a kernel with -k: {}", names.join(", "))))
-            }
+pub fn only_kernel<'a>(file: &Path, program: &'a Program) -> Result<&'a Kernel> {
+    match program.kernels() {
+        [only] => Ok(only),
+        [] => Err(Failure::file(file, "there is no kernel in it")),
+        several => {
+            let names: Vec<_> = several.iter().map(|kernel| kernel.name.as_str()).collect();
+            Err(Failure::file(file, format!("choose a kernel with -k: {}", names.join(", "))))
         }
     }
+}
+
+/// A launch that works on the buffers of `arguments`.
+pub fn dispatch<'a>(
+    program: &'a Program,
+    kernel: &'a Kernel,
+    global: &[u64],
+    local: &[u32],
+    arguments: &'a mut [Argument<Array>],
+) -> Dispatch<'a> {
+    let (mut buffers, mut passed) = (Vec::new(), Vec::new());
+    for (index, argument) in arguments.iter_mut().enumerate() {
+        passed.push(match argument {
+            Argument::Value(data) => {
+                let size = kernel.parameters.get(index).map_or(0, |parameter| parameter.size);
+                dispatch::Argument::Bytes(data.padded_for(size as usize))
+            }
+            Argument::Local(bytes) => dispatch::Argument::Shared(*bytes),
+            Argument::Buffer { data, address, .. } => {
+                buffers.push(Buffer { bytes: &mut data.bytes, address: *address });
+                dispatch::Argument::Buffer(buffers.len() - 1, 0)
+            }
+        });
+    }
+    Dispatch { program, kernel, global: global.into(), local: local.into(), buffers, arguments: passed }
 }

@@ -7,6 +7,7 @@ mod conversions;
 mod gfx900;
 mod kernels;
 mod random;
+mod report;
 mod run;
 #[cfg(unix)]
 mod tools;
