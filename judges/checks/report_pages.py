@@ -130,7 +130,7 @@ def ggml_matrix_product() -> None:
 
 
 def spilling_hashcat_kernel() -> None:
-    """SHA-3's state does not fit at SIMD32. Its source takes clang long, so CI has the SPIR-V."""
+    """SHA-3 at SIMD32 in too few registers. Its source takes clang long, so CI has the SPIR-V."""
     source = judge.corpus("apps") / f"hashcat/m17400_a3-optimized.{'spv' if args.quick else 'cl'}"
     kernel = report("hashcat", source, "-k", "m17400_s04", "--simd", "32", "--max-registers", "96")
     expect(kernel["spill_bytes"] and kernel["findings"][0]["kind"] == "spill", "it does not spill")

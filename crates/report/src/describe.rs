@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use treepie::Language;
 use treepie::trace::{Role, Trace};
 use treepie_launch::Grid;
 
@@ -30,10 +29,8 @@ pub struct Run {
     pub profile: treepie::Profile,
 }
 
-pub fn describe(mut code: Code, run: Option<&Run>, language: Language) -> Kernel {
+pub fn describe(mut code: Code, run: Option<&Run>, is_source: impl Fn(&str) -> bool) -> Kernel {
     let trace = code.figures.trace.take();
-    // Where clang gives an instruction no line, its line in clang's output would mean nothing to the user.
-    let is_source = |file: &str| language != Language::OpenClC || !file.ends_with(" as LLVM IR");
     let ir = trace.as_deref().map(|trace| (trace, Ir::new(trace, is_source)));
     let traced = ir.as_ref().map(|(trace, ir)| (*trace, ir));
     let flow = Flow::new(&code.operations);

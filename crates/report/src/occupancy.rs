@@ -57,7 +57,7 @@ pub fn occupancy(core: &Core, demand: &Demand) -> Occupancy {
             "Shared memory limits it: a group of {group_size} takes {granted} bytes, so {name} has room for {groups}."
         ),
         Some(Limit::GroupSize) => format!(
-            "The group size limits it: {name} has room for {groups} of {group_size} work-items, each {per_group} {subgroup}s."
+            "The group size limits it: {name} has room for {groups} groups of {group_size}, at {per_group} {subgroup}s each."
         ),
     };
     Occupancy { subgroups, max_subgroups, group_size, limited_by, reason }

@@ -13,6 +13,8 @@ pub struct Subject {
     language: Language,
     simd: Option<u32>,
     sources: Sources,
+    /// Its debug information was set aside.
+    has_own_lines: bool,
     /// The input, if it is machine assembly.
     assembly: Option<String>,
 }
@@ -27,20 +29,40 @@ impl Subject {
 
         // With no source file at hand, the input's own text is the next best thing.
         let traces = program.kernels().iter().filter_map(|kernel| kernel.trace.as_ref());
-        let has_source = traces.flat_map(|trace| &trace.files).any(|file| sources.text(file).is_some());
+        let has_source = traces
+            .flat_map(|trace| &trace.files)
+            .any(|file| file != source.name() && sources.text(file).is_some());
         if !has_source && matches!(language, Language::SpirV | Language::SpirVAssembly | Language::LlvmIr) {
             options.own_lines = true;
             program = treepie::compile(source, &options)?;
             sources.add_listing(source);
         }
         let assembly = (language == Language::Assembly).then(|| source.text().into());
-        Ok(Self { program, file: source.name().into(), language, simd: options.simd, sources, assembly })
+        Ok(Self {
+            program,
+            file: source.name().into(),
+            language,
+            simd: options.simd,
+            sources,
+            has_own_lines: options.own_lines,
+            assembly,
+        })
     }
 
     /// Tells a binary what it was compiled from, should its line table name that.
     pub fn with_source(mut self, source: &Source) -> Self {
         self.sources.add(source);
         self
+    }
+
+    /// The LLVM reader gives an instruction that has no debug location its line in the text. Among the lines of the
+    /// real source, that would only confuse.
+    fn is_source(&self, file: &str) -> bool {
+        match self.language {
+            Language::OpenClC => !file.ends_with(" as LLVM IR"),
+            Language::LlvmIr => self.has_own_lines || file != self.file,
+            _ => true,
+        }
     }
 
     /// Says all about each kernel. The error is a message for the user.
@@ -51,7 +73,7 @@ impl Subject {
         let kernels = Vec::from_iter(codes.into_iter().map(|mut code| {
             code.asked_simd = self.simd.filter(|_| code.figures.trace.is_some());
             let run = run.filter(|run| run.kernel == code.figures.name);
-            describe(code, run, self.language)
+            describe(code, run, |file| self.is_source(file))
         }));
         Ok(Program {
             file: self.file.clone(),

@@ -176,6 +176,20 @@ fn assembly_is_its_own_source() {
 }
 
 #[test]
+fn llvm_ir_has_the_lines_of_its_source_if_that_is_at_hand_and_else_its_own() {
+    let text = kernel_text("scattered.ll").replace("align 4 ; finds", "align 4, !dbg !0 ;")
+        + "!0 = !DILocation(line: 2, scope: !1)\n!1 = distinct !DISubprogram(file: !2)\n\
+           !2 = !DIFile(filename: \"k.cl\")\n";
+    let place = |folder: &Folder| {
+        let found = &kernel(folder, "k.ll -k flawed --global 64 --arg out:f32:4096")["findings"][0];
+        json!([found["file"], found["line"]])
+    };
+    let folder = Folder::new().with("k.ll", text);
+    assert_eq!(place(&folder), json!(["k.ll", 10]));
+    assert_eq!(place(&folder.with("k.cl", "one\ntwo\n")), json!(["k.cl", 2]));
+}
+
+#[test]
 fn a_kernels_text_cannot_leave_the_pages_data() {
     let markup = "</script><script>alert(1)</script><!-- <img src=x> /*DATA*/ /*SCRIPTS*/";
     let page = |name: &str, comment: &str| {
