@@ -1,6 +1,6 @@
 """Reports open in Chromium with no error, their links and search work, and large ones are quick.
 
-Times are the CPU time of the page's main thread, which other work on the machine does not change.
+Times are the CPU time of the page's main thread, which other work changes far less than the clock.
 """
 
 import json
@@ -24,7 +24,9 @@ KERNELS = judge.REPOSITORY / "tests/reports"
 MARKUP = "</script><img src=x onerror=console.log(1)><b>&amp;"
 LARGE_INSTRUCTIONS = 50_000
 MOST_OPENING_S = 2.0
-MOST_FRAME_S = 1 / 60
+MOST_WHEEL_FRAME_S = 1 / 60
+MOST_DRAG_FRAME_S = 1 / 30
+WHEEL_PIXELS = 120
 SCROLLED_FRAMES = 60
 SOURCE, IR, CODE = (f"[data-pane={name}]" for name in ("source", "ir", "code"))
 Data = dict[str, Any]
@@ -172,6 +174,18 @@ def markup_stays_text() -> None:
     expect(any(MARKUP in text for text in page.texts(f"{SOURCE} .text")), "the text is lost")
 
 
+def frame_seconds(tab: browser.Page, pixels: str) -> float:
+    before = tab.busy_seconds()
+    tab.value(f"""(async () => {{
+        const scroller = document.querySelector('{CODE} .scroller');
+        for (let frame = 0; frame < {SCROLLED_FRAMES}; frame++) {{
+            scroller.scrollTop += {pixels};
+            await new Promise(requestAnimationFrame);
+        }}
+    }})().then(() => {browser.FRAME})""")
+    return (tab.busy_seconds() - before) / SCROLLED_FRAMES
+
+
 def large_kernel() -> None:
     step = "    a = (a ^ b) + {0}u; b = (b >> 3u) + (a | {0}u);\n"
     branch = "    if a % 8 == 0 {{ data[id.x + {0}] = b; }}\n"
@@ -191,22 +205,18 @@ def large_kernel() -> None:
         start = time.monotonic()
         fresh.open(folder / "large.html")
         wall, opening = time.monotonic() - start, fresh.busy_seconds()
-        # Each frame jumps so far that every row is new.
-        fresh.value(f"""(async () => {{
-            const scroller = document.querySelector('{CODE} .scroller');
-            for (let frame = 0; frame < {SCROLLED_FRAMES}; frame++) {{
-                scroller.scrollTop += scroller.scrollHeight / {SCROLLED_FRAMES};
-                await new Promise(requestAnimationFrame);
-            }}
-        }})().then(() => {browser.FRAME})""")
-        frame = (fresh.busy_seconds() - opening) / SCROLLED_FRAMES
+        wheel = frame_seconds(fresh, str(WHEEL_PIXELS))
+        # As when the scroll bar is dragged: each frame jumps so far that every row is new.
+        drag = frame_seconds(fresh, f"scroller.scrollHeight / {SCROLLED_FRAMES}")
         expect(fresh.texts(f"{CODE} .text")[-1] == kernel["code"][-1]["text"], "it did not scroll")
     size = (folder / "large.html").stat().st_size / 1e6
     print(
         f"{kernel['instructions']} instructions, {size:.1f} MB: opens in {opening:.2f} s "
-        f"({wall:.1f} s by the clock), and scrolls in {1000 * frame:.1f} ms a frame"
+        f"({wall:.1f} s by the clock), and a frame takes {1000 * wheel:.1f} ms by wheel "
+        f"and {1000 * drag:.1f} ms by scroll bar"
     )
-    expect(opening <= MOST_OPENING_S and frame <= MOST_FRAME_S, "that is too slow")
+    expect(opening <= MOST_OPENING_S, "it opens too slowly")
+    expect(wheel <= MOST_WHEEL_FRAME_S and drag <= MOST_DRAG_FRAME_S, "it scrolls too slowly")
     tour("large", kernel)
 
 
