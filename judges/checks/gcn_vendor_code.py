@@ -30,7 +30,7 @@ def deletions(module: Path, suffix: str, *flags: str) -> list[str]:
     binary = folder / f"{module.parent.name}_{module.stem}{suffix}.hsaco"
     if not binary.exists():
         judge.run(*vendor_stats.amd_command(module, binary), *flags)
-    gcn.judge_object(binary)
+    gcn.judge_object(binary, is_ours=False)
     return [f"{line} in {binary.stem}" for line in gcn.tool("waits", binary).splitlines()]
 
 

@@ -41,6 +41,9 @@ if args.compiler == "vendor" and args.target == "gfx900":
         EXCEPTIONS[f"vstore/vstorea_half-{source}-global"] = "Error at half[7]"
         EXCEPTIONS[f"vstore/vstorea_half-{source}-private"] = "Error at half[4]"
         EXCEPTIONS[f"vstore/vstorea_half-{source}-local"] = OUTSIDE
+    # They copy eight elements of seven, and LLVM's code stores the eighth in a vector's padding.
+    for element in "long", "ulong", "double":
+        EXCEPTIONS[f"vload/vload-{element}-private"] = OUTSIDE
 elif args.compiler == "vendor":
     # It allows denormals to be flushed, expects halves to keep them, and ocloc flushes those too.
     EXCEPTIONS["execute/amdgcn-f16-inline-immediates"] = "Expecting 64 (0x40)"

@@ -55,7 +55,7 @@ def descriptors(text: str) -> list[str]:
     return re.findall(r"(?m)^\t\t\.amdhsa_.*", text) + text.partition(".amdgpu_metadata")[2].split()
 
 
-def judge_object(binary: Path) -> None:
+def judge_object(binary: Path, is_ours: bool = True) -> None:
     """It breaks no rule, llvm-mc makes it again from its text, and LLVM's tools accept ours."""
     if violations := tool("check", binary):
         raise judge.Failure(violations[:600])
@@ -70,7 +70,8 @@ def judge_object(binary: Path) -> None:
             again = tool("disasm", made)
             if (code(again), descriptors(again)) != (code(text), descriptors(text)):
                 raise judge.Failure(f"the code changed on its way through {made.name}")
-        for made in binary, ours:
+        # llvm-objdump refuses a descriptor of LLVM's own that data without a name follows.
+        for made in [binary] * is_ours + [ours]:
             complain("llvm-readelf-23", "--all", "--dyn-syms", made)
             complain("llvm-objdump-23", "-d", made)
             kernels = ",".join(re.findall(r"\.symbol: !str '(.*)'", text))
