@@ -9,4 +9,4 @@ mod printf;
 
 pub use expand::{Machine, expand};
 pub use math::{Builtin, Library, OperandError, Precision, TWO_OVER_PI};
-pub use printf::{Element, printf};
+pub use printf::{Element, printf, printf_record};

@@ -3,7 +3,7 @@
 use treepie_ir::{Access, Address, AtomicOp, Attr, Builder, Conversion, Format, Global, Module, Op, Order};
 use treepie_ir::{Pointer, Space, SystemValue, Type, Value};
 pub use treepie_launch::printf::Element;
-use treepie_launch::printf::{BUFFER_BYTES, END, Tag, WORD_BYTES, conversions};
+use treepie_launch::printf::{BUFFER_BYTES, END, NUMBERED_RECORD, Tag, WORD_BYTES, conversions};
 
 /// The most words in one store.
 const STORED_WORDS: usize = 4;
@@ -26,7 +26,22 @@ pub fn printf(b: &mut Builder, module: &mut Module, format: Value, arguments: &[
             append(b, &mut words, value, element);
         }
     }
-    write_record(b, &words)
+    let size = b.u32(words.len() as u32 * WORD_BYTES);
+    write_record(b, &words, size).0
+}
+
+/// Makes room for a [`NUMBERED_RECORD`] of `size` bytes, which the caller fills. Gives its global address, or null if
+/// the buffer is full.
+pub fn printf_record(b: &mut Builder, module: &mut Module, formats: Vec<u8>, size: Value) -> Value {
+    let formats = host_copy(b, module, formats);
+    let words = [[size, b.u32(NUMBERED_RECORD)], b.halves(formats)].concat();
+    let header_bytes = u64::from(words.len() as u32 * WORD_BYTES);
+    let whole = b.alu_imm(Op::Iadd, size, header_bytes);
+    let (status, Address { base, offset }) = write_record(b, &words, whole);
+    let offset = b.alu_imm(Op::Iadd, offset, header_bytes);
+    let offset = b.resize_unsigned(offset, 64);
+    let (has_room, start, null) = (b.alu_imm(Op::Ieq, status, 0), b.iadd(base, offset), b.u64(0));
+    b.select(has_room, start, null)
 }
 
 /// The address by which the host finds a literal, or one of two. Any other string keeps its device address.
@@ -97,15 +112,17 @@ fn append(b: &mut Builder, words: &mut Vec<Value>, value: Value, element: Elemen
     words.resize(words.len().max(padded), b.u32(0));
 }
 
-fn write_record(b: &mut Builder, words: &[Value]) -> Value {
+/// Takes `size` bytes of the buffer, and starts them with `words`. Gives what `printf` does, and their place.
+fn write_record(b: &mut Builder, words: &[Value], size: Value) -> (Value, Address) {
     let access = Access::new(Space::Global, WORD_BYTES);
     let counter = Access { order: Order::Relaxed, ..access };
     let base = b.system(SystemValue::PrintfBuffer, 0);
-    let (header, bytes) = (b.address(base), words.len() as u32 * WORD_BYTES);
-    let size = b.u32(bytes);
+    let header = b.address(base);
     let offset = b.atomic(AtomicOp::Add, header, size, counter);
-    let fits = |b: &mut Builder, bytes: u32| {
-        b.alu_imm(Op::Ult, offset, (BUFFER_BYTES + 1).saturating_sub(bytes).into())
+    let fits = |b: &mut Builder, bytes: Value| {
+        let beyond = b.u32(BUFFER_BYTES + 1);
+        let limit = b.usub_sat(beyond, bytes);
+        b.ult(offset, limit)
     };
     let record = Address { base, offset };
     let write = |b: &mut Builder| {
@@ -118,7 +135,8 @@ fn write_record(b: &mut Builder, words: &[Value]) -> Value {
         [b.u32(0)]
     };
     let refuse = |b: &mut Builder| {
-        let marker_fits = fits(b, WORD_BYTES);
+        let marker_bytes = b.u32(WORD_BYTES);
+        let marker_fits = fits(b, marker_bytes);
         b.if_then(marker_fits, |b| {
             let end = b.u32(END);
             b.store(record, end, access);
@@ -128,6 +146,6 @@ fn write_record(b: &mut Builder, words: &[Value]) -> Value {
         b.atomic(AtomicOp::Umin, header, full, counter);
         [b.int(Type::B32, u64::MAX)]
     };
-    let room = fits(b, bytes);
-    b.if_else(room, write, refuse)[0]
+    let room = fits(b, size);
+    (b.if_else(room, write, refuse)[0], record)
 }

@@ -103,7 +103,8 @@ impl Needs {
     ) -> Result<Self, Error> {
         let chip = options.chip;
         let required = kernel.and_then(|kernel| kernel.signature.required_local_size);
-        let items = required.map_or(USUAL_GROUP_ITEMS, |size| size.into_iter().fold(1, u32::saturating_mul));
+        let most = kernel.and_then(|kernel| kernel.signature.max_group_items).unwrap_or(USUAL_GROUP_ITEMS);
+        let items = required.map_or(most, |size| size.into_iter().fold(1, u32::saturating_mul));
         within("work-items in a group", items, chip.max_group_items)?;
         if kernel.is_none() && (lowered.shared_bytes > 0 || function.float_mode != FloatMode::default()) {
             return Err(Error::Unsupported("only a kernel can have shared variables or a float mode".into()));

@@ -6,6 +6,7 @@
 //! packed, and then padded to at least four bytes for each. A call that does not fit writes [`END`].
 
 mod directive;
+mod numbered;
 
 use crate::{Buffer, Memory, MemoryError};
 use directive::Directive;
@@ -18,6 +19,9 @@ pub const WORD_BYTES: u32 = 4;
 pub const END: u32 = u32::MAX;
 /// In place of a format's address, with a length in the low half: the format itself follows.
 const INLINE_FORMAT: u64 = 1 << 63;
+/// In place of the high half of a format's address, with a size in the low half: the address of a list of formats
+/// follows, and then that many bytes as LLVM lays a call out for AMD's runtime. Intel's runtime has no such record.
+pub const NUMBERED_RECORD: u32 = 1 << 30;
 /// The longest string that is read, and the widest field.
 const LONGEST_TEXT: usize = 16 << 10;
 
@@ -100,6 +104,7 @@ impl Records<'_> {
     fn print_next(&mut self) -> Option<()> {
         let format = match self.integer(8)? {
             address if address == END.into() => return None,
+            header if header >> 32 == NUMBERED_RECORD.into() => return self.print_numbered(header as u32),
             header if header & INLINE_FORMAT != 0 => {
                 let padded =
                     self.rest.split_off(..(header as u32 as usize).next_multiple_of(WORD_BYTES as usize))?;
@@ -107,14 +112,21 @@ impl Records<'_> {
             }
             address => self.string(address)?,
         };
-        let mut format = &format[..];
+        self.print_format(&format, Self::print_argument)
+    }
+
+    fn print_format(
+        &mut self,
+        mut format: &[u8],
+        mut argument: impl FnMut(&mut Self, Directive) -> Option<()>,
+    ) -> Option<()> {
         while let Some(&byte) = format.split_off_first() {
             match (byte, format.strip_prefix(b"%")) {
                 (b'%', Some(rest)) => {
                     self.printed.push(byte);
                     format = rest;
                 }
-                (b'%', None) => self.print_argument(Directive::parse(&mut format))?,
+                (b'%', None) => argument(self, Directive::parse(&mut format))?,
                 _ => self.printed.push(byte),
             }
         }
@@ -143,17 +155,28 @@ impl Records<'_> {
     }
 
     fn integer(&mut self, bytes: u32) -> Option<u64> {
-        let bytes = self.rest.split_off(..bytes as usize)?;
-        Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+        self.rest.split_off(..bytes as usize).map(little_endian)
     }
 
     fn string(&self, address: u64) -> Option<Vec<u8>> {
+        self.text_before(0, address)
+    }
+
+    /// A zero byte always ends it.
+    fn text_before(&self, end: u8, address: u64) -> Option<Vec<u8>> {
         let byte_at = |offset| {
             let mut byte = [0];
             self.memory.read(address.checked_add(offset)?, &mut byte).ok().map(|()| byte[0])
         };
-        (0..LONGEST_TEXT as u64).map(byte_at).take_while(|&byte| byte != Some(0)).collect()
+        (0..LONGEST_TEXT as u64)
+            .map(byte_at)
+            .take_while(|&byte| byte != Some(0) && byte != Some(end))
+            .collect()
     }
+}
+
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 /// The conversion letter of each argument that a format takes, in order. It is 0 for a malformed one.

@@ -7,6 +7,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// The only work-group size that the kernel may be launched with.
     pub required_local_size: Option<[u32; 3]>,
+    /// The most work-items in a group that the source means the kernel for. On gfx900, its code must allow as many.
+    pub max_group_items: Option<u32>,
     /// The only subgroup size that the kernel may be compiled for.
     pub required_subgroup_size: Option<u32>,
 }

@@ -43,8 +43,8 @@ impl<'a> Modifiers<'a> {
     }
 
     /// Refuses any other word than these.
-    pub fn allow(&self, words: &[&str]) -> Result<()> {
-        let is_known = |token: &&Token| words.contains(&token.text);
+    pub fn allow(&self, lists: &[&[&str]]) -> Result<()> {
+        let is_known = |token: &&Token| lists.iter().any(|words| words.contains(&token.text));
         let unknown = self.start.tokens[self.start.at..self.end].iter().find(|token| !is_known(token));
         unknown.map_or(Ok(()), |token| {
             Err(token.error(format!("`{}` is neither a flag nor a type here", token.text)))
@@ -105,7 +105,7 @@ impl<'a> Cursor<'a> {
             token @ Token { kind: Kind::End, .. } => {
                 token.error(format!("expected {what}, but the text ends"))
             }
-            token => token.error(format!("expected {what}, not `{}`", token.text)),
+            token => token.error(format!("expected {what}, not `{}`", token.spelling())),
         }
     }
 
@@ -161,6 +161,20 @@ impl<'a> Cursor<'a> {
             self.skip()?;
         }
         Ok(())
+    }
+
+    /// Steps over the alignment, the address space and the metadata that may end an instruction.
+    pub fn end_instruction(&mut self) -> Result<()> {
+        while self.eat(",") {
+            let token = self.peek();
+            if !(token.kind == Kind::Metadata || token.is("align") || token.is("addrspace")) {
+                return Err(self.expected("the end of the instruction"));
+            }
+            while !(self.ends_statement() || self.peek().is(",")) {
+                self.skip()?;
+            }
+        }
+        if self.ends_statement() { Ok(()) } else { Err(self.expected("the end of the instruction")) }
     }
 
     /// What follows the first token in the rest of the statement that is `wanted`.

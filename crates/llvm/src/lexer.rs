@@ -39,6 +39,18 @@ impl Token<'_> {
         matches!(self.kind, Kind::Word | Kind::Punctuation) && self.text == text
     }
 
+    /// For a message: a name has its sigil.
+    pub fn spelling(&self) -> String {
+        let sigil = match self.kind {
+            Kind::Local => "%",
+            Kind::Global => "@",
+            Kind::Metadata => "!",
+            Kind::Hash => "#",
+            _ => "",
+        };
+        format!("{sigil}{}", self.text)
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error { line: self.line, column: self.column, message: message.into() }
     }

@@ -1,4 +1,4 @@
-//! Looks into metadata nodes. What is missing or odd there is simply unknown.
+//! Looks into metadata nodes and attributes. What is missing or odd there is simply unknown.
 
 use crate::cursor::Cursor;
 use crate::lexer::{Kind, Token};
@@ -25,6 +25,26 @@ impl<'a> Metadata<'a> {
         };
         let rest = std::iter::from_fn(|| Some(cursor.next()).filter(|token| !token.starts_statement));
         rest.filter(|token| matches!(token.kind, Kind::Number | Kind::Text)).collect()
+    }
+
+    /// The numbers and strings of all the lists that a name lists.
+    pub fn lists(&self, name: &str) -> Vec<&'a Token<'a>> {
+        let Some(&at) = self.survey.metadata.get(name) else { return Vec::new() };
+        let mut cursor = self.cursor.moved(at);
+        let rest = std::iter::from_fn(|| Some(cursor.next()).filter(|token| !token.starts_statement));
+        rest.filter(|token| token.kind == Kind::Metadata).flat_map(|list| self.list(Some(list))).collect()
+    }
+
+    /// The value of a function's string attribute, which stands after its parameters or in a group named there.
+    pub fn attribute(&self, after_parameters: Cursor<'a>, name: &str) -> Option<&'a Token<'a>> {
+        let find = |cursor: Cursor<'a>| {
+            cursor.after_in_statement(|token| token.kind == Kind::Text && token.text == name)
+        };
+        let in_group = || {
+            let after = after_parameters.after_in_statement(|token| token.kind == Kind::Hash)?;
+            find(after.moved(*self.survey.attributes.get(after.moved(after.at - 1).peek().text)?))
+        };
+        find(after_parameters).or_else(in_group).map(|cursor| cursor.ahead(1))
     }
 
     fn field(&self, reference: &Token, name: &str) -> Option<&'a Token<'a>> {

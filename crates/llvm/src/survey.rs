@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::lexer::{Kind, Token};
 use crate::types::{Dialect, Types};
 
+/// The metadata that lists the formats of rewritten calls of `printf`.
+pub const PRINTF_FORMATS: &str = "llvm.printf.fmts";
+
 #[derive(Clone, Copy)]
 pub struct FunctionText<'a> {
     pub name: &'a Token<'a>,
@@ -29,6 +32,10 @@ pub struct Survey<'a> {
     /// What follows each name's `=`.
     pub globals: FxHashMap<&'a str, usize>,
     pub metadata: FxHashMap<&'a str, usize>,
+    /// What follows the number of each group of attributes.
+    pub attributes: FxHashMap<&'a str, usize>,
+    /// LLVM has rewritten `printf` for AMD's runtime.
+    pub has_printf_records: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -45,7 +52,11 @@ impl<'a> Survey<'a> {
                     cursor.expect("=")?;
                     types.dialect = dialect(cursor.take(Kind::Text, "a triple")?)?;
                 }
-                (Kind::Word, "target" | "declare" | "attributes" | "source_filename" | "uselistorder") => {}
+                (Kind::Word, "attributes") => {
+                    let number = cursor.take(Kind::Hash, "the group's number")?;
+                    survey.attributes.insert(number.text, cursor.at);
+                }
+                (Kind::Word, "target" | "declare" | "source_filename" | "uselistorder") => {}
                 (Kind::Word, "module") => return Err(first.error("inline assembly is not supported")),
                 (Kind::Word, comdat) if comdat.starts_with('$') => {}
                 // An entry of a summary, as in `^0 = module: (…)`.
@@ -71,6 +82,7 @@ impl<'a> Survey<'a> {
         };
         types.has_typed_pointers = tokens.iter().any(|token| token.is("*"));
         types.constants_are_generic = tokens.iter().any(points_at_arguments);
+        survey.has_printf_records = survey.metadata.contains_key(PRINTF_FORMATS);
         Ok((survey, types))
     }
 
@@ -103,7 +115,8 @@ impl<'a> Survey<'a> {
 
 fn dialect(triple: &Token) -> Result<Dialect> {
     match triple.text.split('-').next().unwrap_or_default() {
-        "amdgcn" => Ok(Dialect::Amdgcn),
+        // The newer name may carry the chip's version, as in `amdgpu9.00`.
+        architecture if architecture == "amdgcn" || architecture.starts_with("amdgpu") => Ok(Dialect::Amdgcn),
         architecture if architecture == "spir64" || architecture.starts_with("spirv64") => Ok(Dialect::Spir),
         other => {
             Err(triple.error(format!("the target `{other}` is not supported: use amdgcn, spir64 or spirv64")))

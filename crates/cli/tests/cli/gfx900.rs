@@ -202,3 +202,48 @@ fn a_kernel_in_assembly_calls_a_plain_function() {
     program.launch("k", &[4]).local(&[4]).buffer(&mut words).run().unwrap();
     assert_eq!(words, [0x3c, 7, 0x7c, 7]);
 }
+
+/// Each kernel holds so many values that it would rather have more registers than a group of 1,024 leaves it.
+#[test]
+fn llvm_kernels_allow_the_groups_that_their_attribute_names() {
+    const VALUES: u32 = 100;
+    let body = each(VALUES, |i| format!("%v{i} = load volatile i32, ptr addrspace(1) %p"))
+        + &each(VALUES, |i| format!("store volatile i32 %v{i}, ptr addrspace(1) %p"));
+    for (attributes, allows) in
+        [("", true), ("#0", false), ("#1", true), (r#""amdgpu-flat-work-group-size"="1,256""#, false)]
+    {
+        let text = format!(
+            r#"target triple = "amdgpu9.00-amd-amdhsa"
+            define amdgpu_kernel void @k(ptr addrspace(1) %p) {attributes} {{
+{body}ret void }}
+            attributes #0 = {{ nounwind "amdgpu-flat-work-group-size"="1,256" }}
+            attributes #1 = {{ nounwind "amdgpu-flat-work-group-size"="64,1024" }}"#
+        );
+        let source = Source::new("k.ll", Language::LlvmIr, text.as_str());
+        let program = treepie::compile(&source, &Options::new(Target::Gfx900)).unwrap();
+        let run = |items: u32| {
+            program.launch("k", &[items.into()]).local(&[items]).buffer(&mut [0u32]).run().is_ok()
+        };
+        assert_eq!([run(256), run(1024)], [true, allows], "{attributes}");
+    }
+}
+
+#[test]
+fn assembly_need_not_name_its_target() {
+    let source = Source::new("f.s", Language::Assembly, ".text\nf:\ns_waitcnt 0\ns_setpc_b64 s[30:31]\n");
+    assert_eq!(treepie::compile(&source, &Options::default()).unwrap().target(), Target::Gfx900);
+}
+
+#[test]
+fn a_fence_and_its_barrier_share_one_wait() {
+    let text = r#"define amdgpu_kernel void @k(ptr addrspace(1) %far, ptr addrspace(3) %near) {
+        store i32 1, ptr addrspace(1) %far
+        store i32 2, ptr addrspace(3) %near
+        fence syncscope("workgroup") release
+        call void @llvm.amdgcn.s.barrier()
+        ret void
+    }"#;
+    let source = Source::new("k.ll", Language::LlvmIr, text);
+    let code = treepie::compile(&source, &Options::new(Target::Gfx900)).unwrap().disassemble().unwrap();
+    assert!(code.contains("\ts_waitcnt vmcnt(0) lgkmcnt(0)\n\ts_barrier"), "{code}");
+}

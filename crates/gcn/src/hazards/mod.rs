@@ -6,7 +6,7 @@
 mod counters;
 mod spacing;
 
-use treepie_gcn_isa::{Flags, Instruction, Wait};
+use treepie_gcn_isa::{Flags, Instruction, Op, Wait};
 use treepie_ir::Location;
 
 use crate::emit::{Code, Line, Link};
@@ -23,10 +23,24 @@ trait Tracker: Clone + PartialEq {
 pub fn resolve(code: &mut Code, is_called: bool) {
     rewrite(code, counters::Counters::default());
     if is_called {
-        let instruction = Instruction::control(treepie_gcn_isa::Op::s_waitcnt, Wait::EVERYTHING.immediate());
+        let instruction = Instruction::control(Op::s_waitcnt, Wait::EVERYTHING.immediate());
         code.blocks[0].insert(0, Line { instruction, link: Link::None, location: Location::default() });
     }
+    code.blocks.iter_mut().for_each(|lines| lines.dedup_by(joins_wait));
     rewrite(code, spacing::Spacing::default());
+}
+
+/// If both are waits, as those of a fence and its barrier are, has the earlier one do the work of both.
+fn joins_wait(later: &mut Line, earlier: &mut Line) -> bool {
+    let both = [later.instruction, earlier.instruction];
+    let are_waits = both.iter().all(|instruction| instruction.op == Op::s_waitcnt);
+    if are_waits {
+        let [a, b] = both.map(|instruction| Wait::from_immediate(instruction.immediate));
+        let (vector_memory, lgkm) = (a.vector_memory.min(b.vector_memory), a.lgkm.min(b.lgkm));
+        earlier.instruction.immediate =
+            Wait { vector_memory, lgkm, export: a.export.min(b.export) }.immediate();
+    }
+    are_waits
 }
 
 fn rewrite<T: Tracker>(code: &mut Code, start: T) {

@@ -110,7 +110,9 @@ impl<'a> Parser<'a> {
         let (names, parameters): (Vec<_>, _) = tokens.enclosed(ROUND, parameter)?.into_iter().unzip();
         let required_local_size = tokens.eat("local_size").then(|| triple(tokens, 1)).transpose()?;
         let required_subgroup_size = tokens.setting("subgroup_size")?;
-        let signature = Signature { name, parameters, required_local_size, required_subgroup_size };
+        let max_group_items = tokens.setting("max_group_items")?;
+        let signature =
+            Signature { name, parameters, required_local_size, max_group_items, required_subgroup_size };
         let function = if tokens.eat("=") {
             self.declared.functions.get(tokens.expect_named('@')?)?
         } else {

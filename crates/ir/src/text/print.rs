@@ -101,7 +101,8 @@ fn kernel_header(signature: &Signature) -> String {
     let close = if signature.parameters.is_empty() { ")" } else { "\n)" };
     let local = signature.required_local_size.map(|size| format!(" local_size=[{}]", commas(size)));
     let subgroup = signature.required_subgroup_size.map(|size| format!(" subgroup_size={size}"));
-    let rest = String::from_iter(lines.chain([close.to_owned()]).chain(local).chain(subgroup));
+    let items = signature.max_group_items.map(|items| format!(" max_group_items={items}"));
+    let rest = String::from_iter(lines.chain([close.to_owned()]).chain(local).chain(subgroup).chain(items));
     format!("kernel {}({rest}", kernel_symbol(signature))
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Directive {
     plus: &'static str,
     width: usize,
     precision: Option<usize>,
+    /// The elements of a vector, or 0.
+    pub count: usize,
     /// The size of an integer, if the length modifier makes it less than an `int`.
     bytes: Option<u32>,
     /// The final letter, or 0 if there is none.
@@ -30,8 +32,8 @@ impl Directive {
         let plus = ["+", " "].into_iter().find(|sign| flags.contains(&sign.as_bytes()[0])).unwrap_or("");
         let width = number(format);
         let precision = (!take(format, b".").is_empty()).then(|| number(format));
-        // The record says whether the argument is a vector, and how long.
-        take(format, b"v0123456789");
+        take(format, b"v");
+        let count = number(format);
         let bytes = match take(format, b"hlzt") {
             b"hh" => Some(1),
             b"h" => Some(2),
@@ -45,6 +47,7 @@ impl Directive {
             plus,
             width,
             precision,
+            count,
             bytes,
             conversion: conversion.unwrap_or(0),
         }
@@ -52,6 +55,10 @@ impl Directive {
 
     pub fn takes_string(self) -> bool {
         self.conversion == b's'
+    }
+
+    pub fn takes_float(self) -> bool {
+        b"aefg".contains(&self.conversion.to_ascii_lowercase())
     }
 
     pub fn string(self, text: &[u8]) -> Vec<u8> {

@@ -25,26 +25,37 @@ const INTEGER_OPERATORS: [(&str, Op, bool); 13] = [
     ("xor", Op::Xor, false),
 ];
 
-const WRAP_FLAGS: [&str; 4] = ["nsw", "nuw", "exact", "disjoint"];
-const FAST_MATH_FLAGS: [&str; 8] = ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
+pub(super) const FAST_MATH_FLAGS: [&str; 8] =
+    ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
 
 /// A float in a format that has arithmetic: `bfloat` is widened.
 pub(super) fn widened(b: &mut Builder, format: Format, x: Value) -> Value {
     if format == Format::BF16 { b.convert(Conversion::new(format.into(), Format::F32.into()), x) } else { x }
 }
 
+pub(super) fn is_operator(opcode: &str) -> bool {
+    INTEGER_OPERATORS.iter().any(|(name, ..)| *name == opcode)
+        || matches!(opcode, "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "icmp" | "fcmp")
+}
+
+fn flags_of(operator: &str) -> &'static [&'static str] {
+    match operator {
+        "add" | "sub" | "mul" | "shl" => &["nsw", "nuw"],
+        "udiv" | "sdiv" | "lshr" | "ashr" => &["exact"],
+        "or" => &["disjoint"],
+        "icmp" => &["samesign"],
+        _ if operator.starts_with('f') => &FAST_MATH_FLAGS,
+        _ => &[],
+    }
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn arithmetic(&mut self, opcode: &str) -> Result<Typed> {
         let is_integer = INTEGER_OPERATORS.iter().any(|(name, ..)| *name == opcode);
-        if !is_integer
-            && !matches!(opcode, "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "icmp" | "fcmp")
-        {
-            return self.fail(format!("the instruction `{opcode}` is not supported"));
-        }
-        let (modifiers, a) = self.flagged()?;
-        if !opcode.ends_with("cmp") {
-            modifiers.allow(if is_integer { &WRAP_FLAGS } else { &FAST_MATH_FLAGS })?;
-        }
+        let (modifiers, ty) = self.types.modified(&mut self.cursor)?;
+        let predicate = modifiers.words().next_back().filter(|_| opcode.ends_with("cmp")).unwrap_or_default();
+        modifiers.allow(&[flags_of(opcode), &[predicate]])?;
+        let a = self.value(ty)?;
         self.set_float_flags(modifiers);
         if opcode == "fneg" {
             self.format(a.ty)?;
@@ -52,7 +63,6 @@ impl<'a> Reader<'a> {
         }
         self.cursor.expect(",")?;
         let b = self.value(a.ty)?;
-        let predicate = modifiers.words().next_back().unwrap_or_default();
         let parts = match opcode {
             _ if is_integer => return self.integer_binary(opcode, modifiers, &a, &b),
             "icmp" => self.integer_comparison(predicate, &a, &b)?,

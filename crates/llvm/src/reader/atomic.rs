@@ -5,6 +5,7 @@ use treepie_ir::{
     Access, AtomicOp, Attr, Builder, Conversion, Fence, Format, MemoryScope, Op, Order, Space, SpaceSet,
     Type, Value,
 };
+use treepie_launch::printf::WORD_BYTES;
 
 use super::arithmetic::widened;
 use super::intrinsic::extreme_or_nan;
@@ -58,7 +59,15 @@ impl<'a> Reader<'a> {
         stores: bool,
     ) -> Result<Place> {
         let ordering = modifiers.has("atomic").then(|| self.ordering()).transpose()?;
+        let wrong_side = if stores { Order::Acquire } else { Order::Release };
+        self.ensure(
+            ordering.is_none_or(|(order, _)| order != wrong_side),
+            "a load cannot release, nor a store acquire",
+        )?;
         let align = self.alignment(ty)?;
+        // LLVM packs a `printf` record by words, but writes each argument's own alignment on its store.
+        let may_fill_record = stores && ordering.is_none() && self.survey.has_printf_records;
+        let align = if may_fill_record { align.min(WORD_BYTES) } else { align };
         let (address, access) = self.place(pointer, align)?;
         let access = Access { volatile: modifiers.has("volatile"), ..access };
         Ok((
@@ -73,6 +82,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn fence_instruction(&mut self) -> Result<()> {
         let (order, scope) = self.ordering()?;
+        self.ensure(order != Order::Relaxed, "a fence must acquire or release")?;
         self.b.plain(
             Op::Fence,
             Type::VOID,
@@ -108,10 +118,15 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn read_modify_write(&mut self) -> Result<Typed> {
-        let ((modifiers, pointer), value) = (self.flagged()?, self.and_typed()?);
-        let ordering = self.ordering()?;
+        let (modifiers, ty) = self.types.modified(&mut self.cursor)?;
+        let name = modifiers.words().next_back().unwrap_or_default();
+        modifiers.allow(&[&["volatile", "elementwise", name]])?;
+        let (pointer, value, ordering) = (self.value(ty)?, self.and_typed()?, self.ordering()?);
+        if name != "xchg" && !name.starts_with('f') {
+            self.int_width(value.ty)?;
+        }
         self.set_float_flags(modifiers);
-        self.update(modifiers.words().next_back().unwrap_or_default(), &pointer, &value, ordering)
+        self.update(name, &pointer, &value, ordering)
     }
 
     /// An atomic update, by the name that `atomicrmw` has for it. Gives the old value.
@@ -190,7 +205,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn compare_exchange(&mut self) -> Result<Typed> {
-        let ((_, pointer), expected, new) = (self.flagged()?, self.and_typed()?, self.and_typed()?);
+        let ((_, pointer), expected, new) =
+            (self.flagged(&[&["weak", "volatile"]])?, self.and_typed()?, self.and_typed()?);
         let ((success, scope), (failure, _)) = (self.ordering()?, self.ordering()?);
         let order = if failure.acquires() && !success.acquires() { Order::AcquireRelease } else { success };
         let (mut old, stored) = self.swap_if_equal(&pointer, &expected, &new, (order, scope))?;

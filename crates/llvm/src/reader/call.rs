@@ -4,6 +4,7 @@ use treepie_builtins::{Builtin, Precision};
 use treepie_ir::{Function, Type, Value};
 
 use super::operand::starts_value;
+use super::prototypes::prototype;
 use super::{Parts, Reader, Typed};
 use crate::cursor::Modifiers;
 use crate::error::Result;
@@ -45,6 +46,9 @@ impl<'a> Reader<'a> {
         self.call_arguments(&mut call)?;
         self.set_float_flags(modifiers);
 
+        if let Some(letters) = call.name.strip_prefix("llvm.").and_then(prototype) {
+            self.check_prototype(letters, &call)?;
+        }
         let expected = self.part_types(result)?;
         let parts = if let Some(&index) = self.survey.function_names.get(call.name) {
             let arguments: Parts =

@@ -2,13 +2,14 @@
 
 use treepie_ir::{Attr, Conversion, Number, Op, Space, Type, Value};
 
+use super::arithmetic::FAST_MATH_FLAGS;
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
 use crate::types::{Dialect, Scalar, Ty};
 
 impl Reader<'_> {
     pub(super) fn cast(&mut self, opcode: &str) -> Result<Typed> {
-        let (modifiers, value) = self.flagged()?;
+        let (modifiers, value) = self.flagged(&[&["nuw", "nsw", "nneg", "nonnull"], &FAST_MATH_FLAGS])?;
         self.set_float_flags(modifiers);
         self.cursor.expect("to")?;
         let ty = self.ty()?;

@@ -2,6 +2,7 @@
 
 use treepie_ir::{Op, Value};
 
+use super::arithmetic::FAST_MATH_FLAGS;
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
 use crate::lexer::Kind;
@@ -16,11 +17,14 @@ impl Reader<'_> {
     }
 
     pub(super) fn select(&mut self) -> Result<Typed> {
-        let ((_, condition), a, b) = (self.flagged()?, self.and_typed()?, self.and_typed()?);
+        let ((_, condition), a, b) =
+            (self.flagged(&[&FAST_MATH_FLAGS])?, self.and_typed()?, self.and_typed()?);
         self.ensure(
             self.int_width(condition.ty)? == 1 && a.ty == b.ty,
             "`select` takes an `i1` and two values of one type",
         )?;
+        let [chosen, held] = [condition.ty, a.ty].map(|ty| self.types.vector(ty).map(|(count, _)| count));
+        self.ensure(chosen.is_none() || chosen == held, "the operands differ in length")?;
         let conditions = repeated(&condition.parts, a.parts.len() / condition.parts.len());
         Ok(Typed {
             ty: a.ty,
@@ -61,6 +65,7 @@ impl Reader<'_> {
                 .ok_or_else(|| self.error("there is no such member"))?;
             (ty, first) = (member.ty, first + member.first_leaf);
         }
+        self.ensure(ty != whole.ty, "this needs the number of a member")?;
         let leaves = first..first + self.types[ty].leaves as usize;
         let Some(new) = new else { return Ok(Typed { ty, parts: Parts::from_slice(&whole.parts[leaves]) }) };
         self.ensure(new.ty == ty, "the member does not fit its place")?;
@@ -76,8 +81,10 @@ impl Reader<'_> {
             return self.fail("this needs vectors");
         };
         self.ensure(
-            a.ty == b.ty && mask.parts.iter().all(|index| index.is_constant()),
-            "this needs two like vectors and a constant mask",
+            a.ty == b.ty
+                && self.int_width(mask.ty)? == 32
+                && mask.parts.iter().all(|index| index.is_constant()),
+            "this needs two like vectors and a constant mask of `i32`",
         )?;
         let both = [a.parts, b.parts].concat();
         let undefined: Parts = self.part_types(element)?.into_iter().map(|ty| self.b.undefined(ty)).collect();

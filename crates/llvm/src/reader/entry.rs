@@ -12,6 +12,8 @@ use crate::types::{Scalar, Shape, Ty};
 
 /// No device takes more, and each of them is copied.
 pub(super) const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
+/// The work-items that LLVM allows in a group of an `amdgpu_kernel` that does not say.
+const DEFAULT_GROUP_ITEMS: u32 = 1024;
 
 impl<'a> Reader<'a> {
     pub(super) fn entry(&mut self, text: FunctionText<'a>) -> Result<()> {
@@ -63,7 +65,17 @@ impl<'a> Reader<'a> {
             parameters,
             required_local_size: numbers("reqd_work_group_size").try_into().ok(),
             required_subgroup_size: numbers("intel_reqd_sub_group_size").first().copied(),
+            max_group_items: self.max_group_items(header)?,
         })
+    }
+
+    fn max_group_items(&self, header: &Header<'a>) -> Result<Option<u32>> {
+        let Some(range) = self.metadata().attribute(header.rest, "amdgpu-flat-work-group-size") else {
+            return Ok(header.result.0.has("amdgpu_kernel").then_some(DEFAULT_GROUP_ITEMS));
+        };
+        let most = range.text.split_once(',').and_then(|(_, most)| most.trim().parse().ok());
+        let most = most.filter(|&most| most > 0);
+        most.map(Some).ok_or_else(|| range.error("expected the least and the greatest size of a work-group"))
     }
 
     fn argument(

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use treepie_ir::{Function, LocalId, SourcePlace, Value};
 use treepie_structure::{Block, Graph, Plan, Span};
 
+use super::arithmetic::{FAST_MATH_FLAGS, is_operator};
 use super::operand::{CASTS, starts_value};
 use super::{Parts, Reader, Typed};
 use crate::cursor::{Cursor, Modifiers};
@@ -19,6 +20,11 @@ use crate::types::{Shape, Ty, starts_type};
 
 /// The most instructions that a function may grow to while it is read.
 const MAX_INSTRUCTIONS: usize = 1 << 24;
+
+const TERMINATORS: [&str; 4] = ["br", "switch", "ret", "unreachable"];
+const CALLS: [&str; 4] = ["call", "tail", "musttail", "notail"];
+
+type Parser<'a> = fn(&mut Reader<'a>) -> Result<Option<Typed>>;
 
 pub(super) struct Header<'a> {
     pub result: (Modifiers<'a>, Ty),
@@ -128,6 +134,7 @@ impl<'a> Reader<'a> {
         let mut labels: FxHashMap<&str, Block> = FxHashMap::default();
         let mut first_seen: FxHashMap<&str, usize> = FxHashMap::default();
         let (mut starts, mut terminators, mut phis) = (Vec::new(), Vec::new(), Vec::new());
+        let mut takes_phis = true;
         while !cursor.peek().is("}") {
             let is_open = starts.len() > terminators.len();
             if cursor.peek().kind == Kind::Label && !is_open {
@@ -139,14 +146,21 @@ impl<'a> Reader<'a> {
             starts.extend((!is_open).then_some(cursor.at));
             let start = cursor;
             let opcode = cursor.moved(cursor.at + if cursor.ahead(1).is("=") { 2 } else { 0 });
-            if ["br", "switch", "ret", "unreachable"].iter().any(|word| opcode.peek().is(word)) {
+            if TERMINATORS.iter().any(|word| opcode.peek().is(word)) {
                 terminators.push(opcode);
+                takes_phis = true;
             } else if opcode.peek().is("phi") {
+                if !takes_phis {
+                    return Err(opcode
+                        .peek()
+                        .error("a `phi` must come before the block's other instructions"));
+                }
                 phis.push((starts.len() as Block - 1, opcode));
             } else if opcode.peek().kind == Kind::Label && is_open {
                 return Err(opcode.expected("an instruction that ends the block"));
-            } else if !matches!(opcode.peek().kind, Kind::Word | Kind::Hash) {
-                return Err(opcode.expected("an instruction"));
+            } else if opcode.peek().kind != Kind::Hash {
+                Self::parser(opcode)?;
+                takes_phis = false;
             }
             cursor.next();
             cursor.skip_statement()?;
@@ -174,7 +188,7 @@ impl<'a> Reader<'a> {
         let mut supplies = vec![Vec::new(); starts.len()];
         for (block, mut phi) in phis {
             let (opcode, mut sources) = (phi.next(), Vec::new());
-            phi.modifiers(starts_type)?;
+            phi.modifiers(starts_type)?.allow(&[&FAST_MATH_FLAGS])?;
             let ty = phi.at;
             self.types.parse(&mut phi)?;
             loop {
@@ -227,7 +241,7 @@ impl<'a> Reader<'a> {
         }
         if opcode.is("br") && cursor.peek().is("label") {
             graph.jump(block, label(&mut cursor)?);
-            return Ok(targets);
+            return cursor.end_instruction().map(|()| targets);
         }
         self.here = opcode;
         let ty = self.types.parse(&mut cursor)?;
@@ -239,12 +253,15 @@ impl<'a> Reader<'a> {
         if opcode.is("br") {
             cursor.expect(",")?;
             graph.branch(block, first, label(&mut cursor)?);
-            return Ok(targets);
+            return cursor.end_instruction().map(|()| targets);
         }
         cursor.expect("[")?;
-        let mut cases = Vec::new();
+        let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
         while !cursor.eat("]") {
-            self.types.parse(&mut cursor)?;
+            let case = cursor.peek();
+            if self.types.parse(&mut cursor)? != ty {
+                return Err(case.error("this case has another type than its `switch`"));
+            }
             let value = if cursor.eat("true") {
                 1
             } else if cursor.eat("false") {
@@ -252,11 +269,15 @@ impl<'a> Reader<'a> {
             } else {
                 cursor.number::<i128>()?
             };
+            let value = value as u64 & treepie_ir::mask(width);
+            if !seen.insert(value) {
+                return Err(case.error("the `switch` has this case twice"));
+            }
             cursor.expect(",")?;
-            cases.push((value as u64 & treepie_ir::mask(width), label(&mut cursor)?));
+            cases.push((value, label(&mut cursor)?));
         }
         graph.switch(block, first, cases);
-        Ok(targets)
+        cursor.end_instruction().map(|()| targets)
     }
 
     /// Reads a block, and gives what its branch or switch tests.
@@ -264,19 +285,20 @@ impl<'a> Reader<'a> {
         self.cursor.at = outline.starts[block];
         loop {
             let name = self.cursor.ahead(1).is("=").then(|| [self.cursor.next(), self.cursor.next()][0]);
+            let opcode = self.cursor;
             self.here = self.cursor.next();
             if self.here.kind == Kind::Hash {
                 self.cursor.skip_statement()?;
                 continue;
             }
             self.locate();
-            if matches!(self.here.text, "br" | "switch" | "ret" | "unreachable") {
+            if TERMINATORS.contains(&self.here.text) {
                 let after = self.cursor.at;
                 outline.supplies[block].iter().try_for_each(|&(ty, value)| self.supply(ty, value))?;
                 self.cursor.at = after;
                 return self.terminator(result);
             }
-            let value = self.instruction(self.here.text)?;
+            let value = Self::parser(opcode)?(self)?;
             self.ensure(self.b.inst_count() < MAX_INSTRUCTIONS, "the function is too large")?;
             match (name, value) {
                 (Some(name), Some(value)) if self.types[value.ty].shape != Shape::Void => {
@@ -295,46 +317,40 @@ impl<'a> Reader<'a> {
         if self.here.kind == Kind::Global || self.here.is("phi") {
             return self.cursor.skip_statement();
         }
-        let mut cursor = self.cursor;
-        while cursor.eat(",") {
-            let token = cursor.peek();
-            if !(token.kind == Kind::Metadata || token.is("align") || token.is("addrspace")) {
-                return Err(cursor.expected("the end of the instruction"));
-            }
-            while !(cursor.ends_statement() || cursor.peek().is(",")) {
-                cursor.skip()?;
-            }
-        }
-        self.cursor = cursor;
-        if cursor.ends_statement() { Ok(()) } else { Err(cursor.expected("the end of the instruction")) }
+        self.cursor.end_instruction()
     }
 
-    fn is_call(&self) -> bool {
-        matches!(self.here.text, "call" | "tail" | "musttail" | "notail")
-    }
-
-    fn instruction(&mut self, opcode: &str) -> Result<Option<Typed>> {
-        Ok(Some(match opcode {
-            _ if self.is_call() => return self.call().map(Some),
-            "store" => return self.store_instruction().map(|()| None),
-            "fence" => return self.fence_instruction().map(|()| None),
-            "phi" => self.phi()?,
-            "load" => self.load_instruction()?,
-            "alloca" => self.alloca()?,
-            "getelementptr" => self.element_pointer()?,
-            "atomicrmw" => self.read_modify_write()?,
-            "cmpxchg" => self.compare_exchange()?,
-            "freeze" => self.freeze()?,
-            "select" => self.select()?,
-            "extractelement" | "insertelement" => self.vector_element(opcode == "insertelement")?,
-            "extractvalue" | "insertvalue" => self.aggregate_member(opcode == "insertvalue")?,
-            "shufflevector" => self.shuffle()?,
-            _ if CASTS.contains(&opcode) => self.cast(opcode)?,
-            _ => self.arithmetic(opcode)?,
-        }))
+    /// What reads the instruction whose opcode is at `cursor`, unless that ends a block.
+    fn parser(cursor: Cursor) -> Result<Parser<'a>> {
+        let opcode = cursor.peek();
+        Ok(match opcode.text {
+            _ if opcode.kind != Kind::Word => return Err(cursor.expected("an instruction")),
+            "store" => |this| this.store_instruction().map(|()| None),
+            "fence" => |this| this.fence_instruction().map(|()| None),
+            "phi" => |this| this.phi().map(Some),
+            "load" => |this| this.load_instruction().map(Some),
+            "alloca" => |this| this.alloca().map(Some),
+            "getelementptr" => |this| this.element_pointer().map(Some),
+            "atomicrmw" => |this| this.read_modify_write().map(Some),
+            "cmpxchg" => |this| this.compare_exchange().map(Some),
+            "freeze" => |this| this.freeze().map(Some),
+            "select" => |this| this.select().map(Some),
+            "extractelement" => |this| this.vector_element(false).map(Some),
+            "insertelement" => |this| this.vector_element(true).map(Some),
+            "extractvalue" => |this| this.aggregate_member(false).map(Some),
+            "insertvalue" => |this| this.aggregate_member(true).map(Some),
+            "shufflevector" => |this| this.shuffle().map(Some),
+            word if is_operator(word) => |this| this.arithmetic(this.here.text).map(Some),
+            word if CALLS.contains(&word) => |this| this.call().map(Some),
+            word if CASTS.contains(&word) => |this| this.cast(this.here.text).map(Some),
+            word => return Err(opcode.error(format!("the instruction `{word}` is not supported"))),
+        })
     }
 
     fn terminator(&mut self, result: Ty) -> Result<Option<Value>> {
+        if self.here.is("unreachable") {
+            self.cursor.end_instruction()?;
+        }
         match self.here.text {
             // The optimiser may take away all that leads to `unreachable`, and a trap must stay.
             "unreachable" if self.body.has_trapped => {
@@ -354,6 +370,8 @@ impl<'a> Reader<'a> {
             _ if self.cursor.peek().is("label") => {}
             opcode => {
                 let tested = self.typed()?;
+                self.cursor.expect(",")?;
+                self.cursor.expect("label")?;
                 let (width, value) = (self.int_width(tested.ty)?, self.only(&tested)?);
                 self.ensure(opcode == "switch" || width == 1, "a branch needs an `i1`")?;
                 return Ok(Some(if opcode == "br" {

@@ -6,6 +6,7 @@ use treepie_ir::{Access, Builder, Conversion, Flags, Format, Op, Overflow, Round
 
 use super::call::Call;
 use super::memory::Filling;
+use super::prototypes::prototype;
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
 use crate::types::Scalar;
@@ -111,7 +112,6 @@ impl<'a> Reader<'a> {
                     b.and(address, kept)
                 })
             }
-            ("convert", "to" | "from") => self.convert_format(second == "to", call),
             ("fptosi" | "fptoui", "sat") => {
                 let [value] = self.arguments(call)?;
                 Ok(self.convert(value, call.result, [first == "fptosi"; 2], Conversion::saturating)?.parts)
@@ -124,6 +124,8 @@ impl<'a> Reader<'a> {
             }
             ("is", "fpclass") => self.float_class(call),
             ("vector", "reduce") => self.reduce_vector(words.next().unwrap_or_default(), call),
+            _ if prototype(name).is_none() => self.unsupported(call.name),
+            ("convert", _) => self.convert_format(second == "to", call),
             _ => match call.arguments.first().and_then(|argument| self.types.element(argument.ty)) {
                 Some(Scalar::Int(width)) => self.integer_intrinsic(first, second, width, call),
                 Some(Scalar::Float(_)) => self.float_intrinsic(first, call),
@@ -336,7 +338,6 @@ impl<'a> Reader<'a> {
         let parts = match (name, Builtin::from_name(own)) {
             ("minimum" | "maximum", _) => {
                 let [x, y] = self.arguments(call)?;
-                self.ensure(x.ty == y.ty, "the operands differ in type")?;
                 let [x, y] = [self.reals(x)?, self.reals(y)?];
                 let op = if name == "minimum" { Op::Fmin } else { Op::Fmax };
                 self.each([&x, &y], |b, operands| extreme_or_nan(b, op, &operands))?

@@ -13,6 +13,7 @@ use crate::types::{MAX_BYTES, Shape, Ty};
 const MAX_UNROLLED_BYTES: u64 = 1024;
 const CHUNK_BYTES: u32 = 16;
 const MAX_ALIGN: u32 = 1 << 15;
+const ACCESS_FLAGS: [&str; 2] = ["atomic", "volatile"];
 
 /// An address, and what is known of the memory there.
 pub(super) type Place = (Value, Access);
@@ -93,7 +94,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn alloca(&mut self) -> Result<Typed> {
-        let (_, ty) = self.types.modified(&mut self.cursor)?;
+        let (_, ty) = self.flagged_type(&[])?;
         let after_comma = self.cursor.ahead(1);
         let is_counted = self.cursor.peek().is(",")
             && after_comma.kind == Kind::Word
@@ -124,7 +125,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn element_pointer(&mut self) -> Result<Typed> {
-        let (modifiers, mut ty) = self.types.modified(&mut self.cursor)?;
+        let (modifiers, mut ty) = self.flagged_type(&[&["inbounds", "nusw", "nuw"]])?;
         let pointer = self.and_typed()?;
         let bits = self.space(pointer.ty)?.address_type().bits();
         let Typed { ty: mut result, parts: mut addresses } = pointer;
@@ -174,13 +175,13 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn load_instruction(&mut self) -> Result<Typed> {
-        let ((modifiers, ty), pointer) = (self.types.modified(&mut self.cursor)?, self.and_typed()?);
+        let ((modifiers, ty), pointer) = (self.flagged_type(&[&ACCESS_FLAGS])?, self.and_typed()?);
         let (address, access) = self.ordered_place(&pointer, ty, modifiers, false)?;
         Ok(Typed { ty, parts: self.load(ty, address, access)? })
     }
 
     pub(super) fn store_instruction(&mut self) -> Result<()> {
-        let ((modifiers, value), pointer) = (self.flagged()?, self.and_typed()?);
+        let ((modifiers, value), pointer) = (self.flagged(&[&ACCESS_FLAGS])?, self.and_typed()?);
         let (address, access) = self.ordered_place(&pointer, value.ty, modifiers, true)?;
         self.store(&value, address, access)
     }

@@ -16,6 +16,7 @@ mod intrinsic;
 mod memory;
 mod opencl;
 mod operand;
+mod prototypes;
 mod wide;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -43,9 +43,17 @@ impl<'a> Reader<'a> {
         self.value(ty)
     }
 
-    /// A type and a value, with the flags that stand before them.
-    pub(super) fn flagged(&mut self) -> Result<(Modifiers<'a>, Typed)> {
+    /// A type, with the flags that stand before it. They must be among `allowed`.
+    pub(super) fn flagged_type(&mut self, allowed: &[&[&str]]) -> Result<(Modifiers<'a>, Ty)> {
         let (modifiers, ty) = self.types.modified(&mut self.cursor)?;
+        modifiers.allow(allowed)?;
+        self.ensure(self.types[ty].shape != Shape::Void, "`void` is only for results")?;
+        Ok((modifiers, ty))
+    }
+
+    /// The same, and then a value.
+    pub(super) fn flagged(&mut self, allowed: &[&[&str]]) -> Result<(Modifiers<'a>, Typed)> {
+        let (modifiers, ty) = self.flagged_type(allowed)?;
         Ok((modifiers, self.value(ty)?))
     }
 
@@ -61,9 +69,8 @@ impl<'a> Reader<'a> {
         let value = self.value_inside(ty, token)?;
         self.cursor.leave();
         if value.ty != ty {
-            return Err(
-                token.error(format!("`{}` has another type than the one written before it", token.text))
-            );
+            return Err(token
+                .error(format!("`{}` has another type than the one written before it", token.spelling())));
         }
         Ok(value)
     }
@@ -218,8 +225,9 @@ fn literal(text: &str, scalar: Scalar) -> Option<u64> {
                 _ => None,
             };
             // Any other literal is written as a double.
-            let double =
-                || hex("0x").or_else(|| text.parse().ok().or_else(|| hex_float(text)).map(f64::to_bits));
+            let decimal =
+                || text.parse().ok().filter(|_| text.contains('.') || matches!(text, "+inf" | "-inf"));
+            let double = || hex("0x").or_else(|| decimal().or_else(|| hex_float(text)).map(f64::to_bits));
             let bits = own.or(hex("f0x")).or_else(|| Some(narrowed_literal(double()?, format)));
             bits.filter(|&bits| bits <= mask(format.bits()))
         }

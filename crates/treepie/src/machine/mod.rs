@@ -69,7 +69,10 @@ pub fn load(binary: &[u8]) -> Result<Packed> {
 }
 
 pub fn assemble(source: &Source) -> Result<Packed> {
-    let is_amd = source.text().lines().any(|line| line.trim_start().starts_with(".amdgcn_target"));
+    // `llvm-mc` needs no directive for the target, so the end of a kernel or of a function tells too.
+    let marks = [".amdgcn_target", "s_endpgm", "s_setpc_b64"];
+    let is_amd =
+        source.text().lines().any(|line| marks.iter().any(|mark| line.trim_start().starts_with(mark)));
     of(if is_amd { Target::Gfx900 } else { Target::Bmg })?.assemble(source)
 }
 

@@ -42,6 +42,9 @@ const IMPLICIT_ARGUMENTS: Fields = &[
     (SystemValue::GlobalOffset, 40, Type::B64),
     (SystemValue::Dimensions, 64, Type::B16),
 ];
+/// Before version 5 of the code object, which the module's flags give in hundredths.
+const OLD_IMPLICIT_ARGUMENTS: Fields = &[(SystemValue::GlobalOffset, 0, Type::B64)];
+const FIRST_NEW_VERSION: u32 = 500;
 const REMAINDERS_OFFSET: u32 = 18;
 const DISPATCH_PACKET: Fields = &[
     (SystemValue::Dimensions, 2, Type::B16),
@@ -62,6 +65,7 @@ impl<'a> Reader<'a> {
                 self.b.system(SystemValue::GroupId, axis as u32)
             }
             "wavefrontsize" => self.b.system(SystemValue::SubgroupSize, 0),
+            "implicitarg.ptr" if self.is_for_old_runtime() => self.launch_block(OLD_IMPLICIT_ARGUMENTS)?,
             "implicitarg.ptr" => self.launch_block(IMPLICIT_ARGUMENTS)?,
             "dispatch.ptr" => self.launch_block(DISPATCH_PACKET)?,
             "s.barrier" => {
@@ -91,6 +95,13 @@ impl<'a> Reader<'a> {
             _ => return self.amdgcn_float(name, call),
         };
         Ok(smallvec![value])
+    }
+
+    fn is_for_old_runtime(&self) -> bool {
+        self.metadata().lists("llvm.module.flags").windows(2).any(|pair| {
+            pair[0].text.ends_with("_code_object_version")
+                && pair[1].text.parse().is_ok_and(|version: u32| version < FIRST_NEW_VERSION)
+        })
     }
 
     /// A private copy of what the runtime would have put into memory.

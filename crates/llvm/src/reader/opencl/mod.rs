@@ -12,6 +12,7 @@ use treepie_ir::{Attr, Flags, Op, Space, Type};
 use super::call::Call;
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
+use crate::survey::PRINTF_FORMATS;
 use crate::types::Scalar;
 
 /// A builtin's name, and what LLVM's types do not tell about its first argument or what that points at.
@@ -56,8 +57,7 @@ impl<'a> Reader<'a> {
             return self.printf(call);
         }
         if call.name == "__printf_alloc" {
-            return self
-                .fail("`printf` has been rewritten for AMD's runtime: have clang target spir64 instead");
+            return self.printf_record(call);
         }
         if let Some(space) = call.name.strip_prefix("__to_") {
             return self.narrow_pointer(space, call);
@@ -163,6 +163,14 @@ impl<'a> Reader<'a> {
             b.int(space.address_type(), space.null()),
         );
         Ok(smallvec![b.select(is_there, narrowed, null)])
+    }
+
+    /// What LLVM makes of `printf` for `amdgcn`: the code asks for room, and stores its format's number and arguments.
+    fn printf_record(&mut self, call: &Call) -> Result<Parts> {
+        let ([size], formats) = (self.scalars(call, Type::B32)?, self.metadata().lists(PRINTF_FORMATS));
+        self.ensure(!formats.is_empty(), "`__printf_alloc` needs the formats in `!llvm.printf.fmts`")?;
+        let formats = formats.iter().flat_map(|format| format.bytes().into_iter().chain([b'\n'])).chain([0]);
+        Ok(smallvec![treepie_builtins::printf_record(&mut self.b, &mut self.module, formats.collect(), size)])
     }
 
     fn printf(&mut self, call: &Call) -> Result<Parts> {
