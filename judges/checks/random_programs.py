@@ -8,14 +8,13 @@ import os
 import tempfile
 from pathlib import Path
 
-os.environ["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
-
-import judge
 import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
+
+import judge
 import random_c
 import vendor_stats
-from numpy.typing import NDArray
 
 # Starting the compilers costs more than a kernel does.
 BATCH = 10
@@ -34,13 +33,15 @@ parser.add_argument("--first", type=int, default=0, help="the first seed")
 parser.add_argument("--count", type=int, default=2000)
 parser.add_argument("--vendors", action="store_true")
 args = parser.parse_args()
+os.environ["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
 
 
 def inputs() -> NDArray[np.uint64]:
     """Words of every size, since most of a random one's bits would hide small cases."""
     rng, count = np.random.default_rng(1), random_c.ITEMS * random_c.INPUTS
     words = rng.integers(0, 1 << 64, count, dtype=np.uint64)
-    return words >> rng.choice(np.array([0, 0, 0, 31, 32, 48, 56, 62], np.uint64), count)
+    words >>= rng.choice(np.array([0, 0, 0, 31, 32, 48, 56, 62], np.uint64), count)
+    return words
 
 
 def on_pocl(text: str, seeds: range) -> dict[int, NDArray[np.uint64]]:

@@ -264,11 +264,12 @@ class Body(Expressions):
         wait = "barrier(CLK_LOCAL_MEM_FENCE);"
         atomic = self.rng.choice(["add", "xor", "max", "min", "or"])
         mixed = f"atomic_{atomic}(&tile[{self.index(4)}], {self.of(UINT)}); {wait}"
+        received = self.convert(f"tile[{self.index(GROUP)}]", UINT, Type(ty.element))
         self.add(
             f"for (int trip = 0; trip < {self.rng.choice(['1', 'n'])}; trip++) {{",
             f"  tile[get_local_id(0)] = {self.of(UINT)}; {wait}",
             f"  {self.rng.choice(['', mixed])}",
-            f"  {name} = ({ty}){self.convert(f'tile[{self.index(GROUP)}]', UINT, Type(ty.element))};",
+            f"  {name} = ({ty}){received};",
             f"  {wait}",
             "}",
         )

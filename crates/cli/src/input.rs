@@ -25,6 +25,9 @@ pub struct Machine {
     /// Check the program after every pass, and the machine code at the end
     #[arg(long)]
     validate: bool,
+    /// For testing the compiler: leave out these passes
+    #[arg(long, hide = true, value_delimiter = ',')]
+    skip_passes: Vec<String>,
     /// With `-t ir`, keep the IR as it was read
     #[arg(long)]
     no_optimize: bool,
@@ -96,6 +99,7 @@ impl Machine {
         options.simd = self.simd;
         options.max_registers = self.max_registers;
         options.validate = self.validate;
+        options.skipped_passes = self.skip_passes.clone();
         options.optimize = !self.no_optimize;
         options.threads = 0;
         Ok(options)

@@ -16,7 +16,7 @@ use treepie_codegen::{self as codegen, Cfg, Counts, File, Layout, Liveness, Pres
 use treepie_gcn_isa::{Chip, Function, GFX900};
 use treepie_ir::{Module, Segments};
 use treepie_launch::Signature;
-use treepie_opt::Lowered;
+use treepie_opt::{Lowered, Skipped};
 
 pub use container::pack;
 use frame::{Frame, Needs};
@@ -29,6 +29,7 @@ pub struct Options {
     pub chip: &'static Chip,
     /// Run the validator after every pass.
     pub validate: bool,
+    pub skipped: Skipped,
     /// Use at most about this many registers of each kind, however much that spills.
     pub register_limit: Option<u32>,
     /// Keep the text of the final machine IR.
@@ -39,7 +40,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { chip: &GFX900, validate: false, register_limit: None, keep_machine_ir: false, trace: false }
+        Self {
+            chip: &GFX900,
+            validate: false,
+            skipped: Skipped::NONE,
+            register_limit: None,
+            keep_machine_ir: false,
+            trace: false,
+        }
     }
 }
 
@@ -78,6 +86,7 @@ fn compile(
     lowered: &Lowered,
     options: &Options,
 ) -> Result<Compiled, Error> {
+    let runs = |pass| !options.skipped.has(pass);
     let tracer = codegen::Tracer::new(options.trace);
     let check = |program: &Program<Gcn>, pass| {
         tracer.lap(pass);
@@ -93,7 +102,9 @@ fn compile(
     check(&program, "selection")?;
     codegen::remove_dead_code(&mut program);
     check(&program, "dead code removal")?;
-    pairs::merge(&mut program);
+    if runs("pairs") {
+        pairs::merge(&mut program);
+    }
     check(&program, "pairing")?;
     codegen::isolate_vectors(&mut program);
     check(&program, "vector isolation")?;
@@ -102,9 +113,13 @@ fn compile(
     let liveness = Liveness::new(&program, &cfg);
     let mut pressure = Pressure::new(&program, &liveness);
     let (weights, budget) = needs.pressure_goal();
-    codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
+    if runs("pressure") {
+        codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
+    }
     check(&program, "scheduling for pressure")?;
-    codegen::schedule_for_latency(&mut program, &liveness, needs.schedule_limits(pressure.peak));
+    if runs("latency") {
+        codegen::schedule_for_latency(&mut program, &liveness, needs.schedule_limits(pressure.peak));
+    }
     check(&program, "scheduling for latency")?;
     tracer.demand(&program, &liveness, weights);
 

@@ -3,7 +3,7 @@
 use crate::{Attr, Function, Global, Number, Op, Properties, Slot, Space, Type};
 
 /// The scalar that holds a number.
-fn holder(number: Number) -> Type {
+pub(crate) fn holder(number: Number) -> Type {
     Type::scalar(number.bits().next_power_of_two().max(8))
 }
 

@@ -10,9 +10,11 @@ mod optimiser;
 mod passes;
 mod pipeline;
 mod rewriter;
+mod skipped;
 mod target;
 
 pub use analysis::divergence::Divergence;
 pub use error::Error;
 pub use optimiser::{Lowered, Optimiser, Options, lower, optimise, pass_names, run_passes};
+pub use skipped::Skipped;
 pub use target::Target;

@@ -9,12 +9,13 @@ use treepie_launch::Signature;
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, FINISH, LOWER, OPTIMISE, PASSES, STAGES, Step, TIDY};
-use crate::{Error, Target};
+use crate::{Error, Skipped, Target};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Runs the IR's validator after each pass.
     pub validate: bool,
+    pub skipped: Skipped,
 }
 
 /// A kernel that is ready for instruction selection: see `docs/optimiser.md` for what it may hold.
@@ -84,7 +85,9 @@ impl<'m> Optimiser<'m> {
     }
 
     fn lower_in(&self, context: &Context, id: FunctionId) -> Result<Lowered, Error> {
-        let function = self.run(context, id, &[OPTIMISE, FINISH, LOWER])?.function;
+        // Sinking comes last, and also drops the dead code.
+        let tidy = if self.options.skipped.has("sink") { TIDY } else { &[] };
+        let function = self.run(context, id, &[OPTIMISE, FINISH, LOWER, tidy])?.function;
         let [shared_bytes, private_bytes] = context.reserved.get();
         Ok(Lowered { function, shared_bytes, private_bytes })
     }

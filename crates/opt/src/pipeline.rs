@@ -141,6 +141,9 @@ impl Context<'_> {
 
     /// Runs one pass, and says whether it did anything.
     pub fn run_pass(&self, unit: &mut Unit, pass: &Pass) -> Result<bool, Error> {
+        if self.optimiser.options.skipped.has(pass.name) {
+            return Ok(false);
+        }
         self.optimiser.time(pass.name, || self.apply(unit, pass))
     }
 

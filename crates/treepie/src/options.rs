@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use treepie_opt::Skipped;
+
 use crate::{Error, Result, Target};
 
 /// How to compile. Start from [`Options::new`] and set fields.
@@ -58,6 +60,9 @@ pub struct Options {
     /// For `treepie report`: the lines are those of the SPIR-V or LLVM IR itself, whatever its debug information says.
     #[doc(hidden)]
     pub own_lines: bool,
+    /// For testing the compiler: passes to leave out.
+    #[doc(hidden)]
+    pub skipped_passes: Vec<String>,
 }
 
 /// The value of a specialization constant.
@@ -107,10 +112,15 @@ impl Options {
             threads: 1,
             trace: false,
             own_lines: false,
+            skipped_passes: Vec::new(),
         }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        if let Some(name) = self.skipped_passes.iter().find(|name| !Skipped::NAMES.contains(&name.as_str())) {
+            let known = Skipped::NAMES.join(", ");
+            return Err(Error::request(format!("`{name}` cannot be skipped; these can: {known}")));
+        }
         let (target, widths) = (self.target, self.target.simd_widths());
         match self.simd {
             Some(simd) if !widths.contains(&simd) => {
@@ -125,7 +135,7 @@ impl Options {
     }
 
     pub(crate) fn optimizer(&self) -> treepie_opt::Options {
-        treepie_opt::Options { validate: self.validate }
+        treepie_opt::Options { validate: self.validate, skipped: Skipped::of(&self.skipped_passes) }
     }
 }
 

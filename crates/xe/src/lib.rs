@@ -19,7 +19,7 @@ mod split;
 use treepie_codegen::{self as codegen, Cfg, Layout, Liveness, Pressure, Program};
 use treepie_ir::{Module, Segments};
 use treepie_launch::Signature;
-use treepie_opt::Lowered;
+use treepie_opt::{Lowered, Skipped};
 use treepie_xe_isa::{Device, Kernel, Strictness, check_kernel};
 
 pub use container::pack;
@@ -36,6 +36,7 @@ pub struct Options {
     pub simd: Option<u32>,
     /// Run the validator after every pass.
     pub validate: bool,
+    pub skipped: Skipped,
     /// Use at most about this many general registers, however much that spills.
     pub register_limit: Option<u32>,
     /// Keep the text of the final machine IR.
@@ -50,6 +51,7 @@ impl Default for Options {
             device: &Device::BMG,
             simd: None,
             validate: false,
+            skipped: Skipped::NONE,
             register_limit: None,
             keep_machine_ir: false,
             trace: false,
@@ -72,6 +74,7 @@ pub fn compile_kernel(
     lowered: &Lowered,
     options: &Options,
 ) -> Result<Compiled, Error> {
+    let runs = |pass| !options.skipped.has(pass);
     let tracer = codegen::Tracer::new(options.trace);
     let check = |program: &Program<Xe>, pass| {
         tracer.lap(pass);
@@ -91,12 +94,16 @@ pub fn compile_kernel(
     let liveness = Liveness::new(&program, &cfg);
     let mut pressure = Pressure::new(&program, &liveness);
     let (weights, budget) = needs.pressure_goal();
-    codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
+    if runs("pressure") {
+        codegen::schedule_for_pressure(&mut program, &liveness, &mut pressure, weights, budget);
+    }
     check(&program, "scheduling for pressure")?;
     let mut partition = Partition::new(&needs, pressure.peak);
     tracer.note(|trace| trace.widest = Some(needs.widest(pressure.peak)));
     program.lanes = Some(partition.lanes);
-    codegen::schedule_for_latency(&mut program, &liveness, partition.schedule_limits(pressure.peak));
+    if runs("latency") {
+        codegen::schedule_for_latency(&mut program, &liveness, partition.schedule_limits(pressure.peak));
+    }
     check(&program, "scheduling for latency")?;
     tracer.demand(&program, &liveness, weights);
 
@@ -110,11 +117,13 @@ pub fn compile_kernel(
     split::choose_widths(&mut program);
     codegen::allocate(&mut program, &liveness, partition.registers);
     check(&program, "allocation")?;
-    accumulate::use_accumulator(&mut program);
+    if runs("accumulators") {
+        accumulate::use_accumulator(&mut program);
+    }
     check(&program, "accumulators")?;
     tracer.mark_spills(&mut program);
 
-    let layout = Layout::predicating(&program, &cfg, predicate::accepts);
+    let layout = Layout::predicating(&program, &cfg, |arm| runs("predicates") && predicate::accepts(arm));
     let mut code = emit::emit(&program, &layout, &partition, &payload, lowered.function.float_mode);
     tracer.lap("emission");
     scoreboard::annotate(&mut code, &partition);

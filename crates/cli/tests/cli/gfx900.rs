@@ -4,9 +4,10 @@
 use std::fmt::Write;
 
 use treepie::{Language, Options, Source, Target};
-use treepie_generator::ITEM_BYTES;
+use treepie_generator::Recipe;
+use treepie_hunt::{Case, Trial};
 
-use crate::random::check;
+const ITEM_BYTES: u32 = 256;
 
 /// `body` finds its work-item's bytes at `%data, %at`, and their first two words in `%x` and `%y`.
 fn agrees(mode: &str, body: &str, instructions: &[&str]) {
@@ -23,7 +24,11 @@ fn agrees(mode: &str, body: &str, instructions: &[&str]) {
     for instruction in instructions {
         assert!(code.contains(instruction), "there is no {instruction} in {code}");
     }
-    check(&source, Target::Gfx900, 0).unwrap();
+    let mut case = Case::of(&Recipe { local: [69, 1, 1], groups: 1, ..Recipe::new(0) }, &text);
+    case.compare = |expected, found| expected.iter().zip(found).position(|(a, b)| a != b);
+    for max_registers in [None, Some(16)] {
+        case.check(&Trial { max_registers, ..Trial::plain(Target::Gfx900) }).unwrap();
+    }
 }
 
 fn each(count: u32, line: impl Fn(u32) -> String) -> String {

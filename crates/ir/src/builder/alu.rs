@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Builder;
+use crate::implied::holder;
 use crate::{Attr, Bits, Conversion, Eval, Flags, Op, Properties, Swizzle, Type, Value, rules};
 
 type Components = SmallVec<[Value; Type::MAX_COMPONENTS as usize]>;
@@ -165,7 +166,7 @@ impl Builder {
     }
 
     pub fn convert(&mut self, conversion: Conversion, value: Value) -> Value {
-        let ty = Type::vector(conversion.to.bits().max(8), self.ty(value).components());
+        let ty = Type::vector(holder(conversion.to).bits(), self.ty(value).components());
         self.inst(Op::Convert, self.float_flags, ty, Attr::Conversion(conversion), &[value])
     }
 

@@ -14,6 +14,7 @@ impl Label {
     pub const FUNCTION: Self = Self(0);
 }
 
+#[derive(Clone)]
 pub(super) struct OpenScope {
     /// `None` in code that cannot run.
     marker: Option<Value>,

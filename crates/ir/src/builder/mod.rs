@@ -24,6 +24,7 @@ pub type Values = SmallVec<[Value; 4]>;
 /// Unless it is [verbatim](Self::verbatim), it splits vector arithmetic into scalars, folds constants, applies the
 /// rewrite rules, reuses equal visible values, and leaves out arms that cannot run and blocks that nothing skips.
 /// After an arm has ended, instructions are dropped and their results are undefined.
+#[derive(Clone)]
 pub struct Builder {
     function: Function,
     /// Given to each new instruction.

@@ -15,7 +15,7 @@ const MAX_LISTED: usize = 4;
 /// Ends a list. It is no numbered instruction.
 const NONE: Value = Value::ENTRY;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Numbering {
     links: Vec<Links>,
     table: HashTable<(u64, Value)>,

@@ -1,6 +1,7 @@
-//! Turns the atomic operations that the target lacks into loops around a compare-and-swap.
+//! Turns the atomic operations that the target lacks into loops around a compare-and-swap, and those on private
+//! memory into a load and a store.
 
-use treepie_ir::{Access, Address, Attr, Builder, Flags, Op, Order, Type, Value};
+use treepie_ir::{Access, Address, Attr, Builder, Flags, Op, Order, Space, Type, Value};
 
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
@@ -11,13 +12,17 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
     let lacking = |inst: Value| {
         let access = matches!(unit[inst].op, Op::Atomic | Op::CompareSwap).then(|| unit.access(inst))??;
         let op = if let Attr::Atomic(op, _) = unit.attr(inst) { Some(op) } else { None };
-        (!has_atomic(access.space, op, unit[inst].ty.bits())).then_some(access)
+        (access.space == Space::Private || !has_atomic(access.space, op, unit[inst].ty.bits()))
+            .then_some(access)
     };
     let any =
         unit.with_op(Op::Atomic).chain(unit.with_op(Op::CompareSwap)).any(|inst| lacking(inst).is_some());
     Ok(any.then(|| {
         Rewriter::lowering(unit).replace(|r, inst| {
             let (access, args) = (lacking(inst)?, r.args(inst));
+            if access.space == Space::Private {
+                return Some(update_alone(&mut r.b, unit.attr(inst), access, &args));
+            }
             let in_word = !has_atomic(access.space, None, unit[inst].ty.bits());
             Some(swap_until_unchanged(&mut r.b, unit.attr(inst), access, &args, in_word))
         })
@@ -32,6 +37,15 @@ fn combine(b: &mut Builder, attr: Attr, old: Value, operands: &[Value]) -> Value
         return b.select(matches, value, old);
     };
     op.alu().map_or(value, |alu| b.with_flags(Flags::STRICT, |b| b.alu(alu, &[old, value])))
+}
+
+/// No other work-item can see private memory.
+fn update_alone(b: &mut Builder, attr: Attr, access: Access, args: &[Value]) -> Value {
+    let (at, access) = (Address { base: args[0], offset: args[1] }, Access { order: Order::Plain, ..access });
+    let old = b.load(b.ty(args[2]), at, access);
+    let new = combine(b, attr, old, &args[2..]);
+    b.store(at, new, access);
+    old
 }
 
 fn swap_until_unchanged(

@@ -5,6 +5,7 @@
 use std::fs;
 use std::path::Path;
 
+use treepie_generator::Recipe;
 use treepie_ir::text::parse;
 use treepie_opt::run_passes;
 
@@ -26,10 +27,11 @@ fn check(path: &Path) -> Result<(), String> {
     let found = match run_passes(&mut after, &Vec::from_iter(passes.split_whitespace()), &RICH, VALIDATE) {
         Ok(()) => {
             treepie_ir::validate(&before).map_err(|failures| failures.to_string())?;
-            if results(&before, 0, 0)? != results(&after, RESERVED_BYTES, RESERVED_BYTES)? {
+            let recipe = Recipe { local: [69, 1, 1], groups: 1, ..Recipe::new(0) };
+            if results(&before, &recipe, 0, 0)? != results(&after, &recipe, RESERVED_BYTES, RESERVED_BYTES)? {
                 return Err(format!("the results differ:\n{after}"));
             }
-            check_pipeline(&before)?;
+            check_pipeline(&before, &recipe)?;
             after[after.kernels[0].function].to_string()
         }
         Err(error) => format!("error: {error}\n"),

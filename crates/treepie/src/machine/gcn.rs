@@ -26,6 +26,7 @@ impl Machine for Gcn {
         let settings = treepie_gcn::Options {
             chip: &isa::GFX900,
             validate: options.validate,
+            skipped: options.optimizer().skipped,
             register_limit: options.max_registers,
             keep_machine_ir: options.listing == Some(Listing::MachineIr),
             trace: options.trace,

@@ -93,6 +93,7 @@ fn back_end_options(options: &Options) -> treepie_xe::Options {
         device: isa::Device::from_name(options.target.name()).expect("each Intel target is a device"),
         simd: options.simd,
         validate: options.validate,
+        skipped: options.optimizer().skipped,
         register_limit: options.max_registers,
         keep_machine_ir: options.listing == Some(Listing::MachineIr),
         trace: options.trace,
