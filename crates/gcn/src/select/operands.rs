@@ -243,7 +243,7 @@ impl Selector<'_> {
             && !modified
             && info.results.len() == 1
             && (info.format == Format::Vop1 || sources[1].is_vector());
-        let mut on_bus: SmallVec<[[Word; 2]; 2]> = SmallVec::new();
+        let mut on_bus: SmallVec<[([Word; 2], usize); 2]> = SmallVec::new();
         let mut operands: SmallVec<[Operand; 3]> = smallvec![Operand::NULL; sources.len()];
         // A mask can be nowhere but in scalar registers, so it gets the bus first.
         let masks_first = (0..sources.len()).filter(|&at| info.sources[at] == Type::Mask);
@@ -254,12 +254,14 @@ impl Selector<'_> {
                 source = [bits as u32, (bits >> 32) as u32].map(Word::Immediate)[..].into();
             }
             let words = &source.words[..ty.registers() as usize];
-            let has_bus = on_bus.contains(&source.words) || on_bus.len() < GFX900.constant_bus;
+            // A word and a pair that starts with it are two sources.
+            let carried = (source.words, words.len());
+            let has_bus = on_bus.contains(&carried) || on_bus.len() < GFX900.constant_bus;
             let operand = match source.inline(ty) {
                 Some(bits) if ty != Type::Mask => Operand::immediate(bits),
                 _ if source.is_vector() || !has_bus => self.registers(words, File::Lane),
                 _ => {
-                    on_bus.push(source.words);
+                    on_bus.push(carried);
                     let fits = |&bits: &u64| {
                         !matches!(ty, Type::B64 | Type::I64 | Type::Mask)
                             && isa::Operand::constant(bits, ty).is_some()

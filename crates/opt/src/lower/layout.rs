@@ -30,7 +30,8 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         }
     }
     context.reserved.set([shared, private]);
-    let tags = Tags { are_own: context.signature.is_some() };
+    let are_own = context.signature.is_some();
+    let tags = Tags { are_own, has_private: private > 0 || !are_own };
     Ok((has_generic || !addresses.is_empty()).then(|| {
         Rewriter::lowering(unit).replace(|r, inst| match unit.attr(inst) {
             attr @ (Attr::Global(_) | Attr::Variable(_)) => addresses.get(&attr).map(|&at| r.b.u32(at)),
@@ -62,6 +63,8 @@ fn is_generic_access(unit: &Unit, inst: Value) -> bool {
 #[derive(Clone, Copy)]
 struct Tags {
     are_own: bool,
+    /// Whether there is any private memory to point to.
+    has_private: bool,
 }
 
 impl Tags {
@@ -122,12 +125,7 @@ fn branch_on_tag(r: &mut Rewriter, tags: Tags, inst: Value) -> Value {
         let result = b.inst(old.op, old.flags, old.ty, attr, &args);
         (0..old.ty.components()).map(|at| b.extract(result, at)).collect()
     };
-    // An atomic is not defined on private memory.
-    let tagged: &[Space] = if matches!(old.op, Op::Load | Op::Store) {
-        &[Space::Shared, Space::Private]
-    } else {
-        &[Space::Shared]
-    };
+    let tagged: &[Space] = if tags.has_private { &[Space::Shared, Space::Private] } else { &[Space::Shared] };
     let mut labels = Vec::new();
     for &space in tagged {
         let is_there = in_space(b, tags, pointer, space);
