@@ -17,12 +17,12 @@ import random_c
 import vendor_stats
 
 # Starting the compilers costs more than a kernel does.
-BATCH = 10
+BATCH = 20
 TRIPS = 2
+AS_READ = ["-t", "ir", "--no-optimize"]
 OURS = [
-    ["-t", "ir", "--no-optimize"],
     ["-t", "bmg", "--simd", "16"],
-    ["-t", "bmg", "--simd", "32", "--max-registers", "48"],
+    ["-t", "lnl", "--simd", "32", "--max-registers", "48"],
     ["-t", "ptl"],
     ["-t", "gfx900"],
 ]
@@ -34,6 +34,7 @@ parser.add_argument("--count", type=int, default=2000)
 parser.add_argument("--vendors", action="store_true")
 args = parser.parse_args()
 os.environ["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
+os.environ["POCL_KERNEL_CACHE"] = "0"
 
 
 def inputs() -> NDArray[np.uint64]:
@@ -44,12 +45,10 @@ def inputs() -> NDArray[np.uint64]:
     return words
 
 
-def on_pocl(text: str, seeds: range) -> dict[int, NDArray[np.uint64]]:
+def on_pocl(text: str, seeds: range, flags: str) -> dict[int, NDArray[np.uint64]]:
     context = cl.Context(cl.get_platforms()[0].get_devices())
-    queue, program = (
-        cl.CommandQueue(context),
-        cl.Program(context, text).build("-w", cache_dir=False),
-    )
+    queue = cl.CommandQueue(context)
+    program = cl.Program(context, text).build(f"-w {flags}", cache_dir=False)
     data = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=inputs())
     results = {}
     for seed in seeds:
@@ -63,11 +62,13 @@ def on_pocl(text: str, seeds: range) -> dict[int, NDArray[np.uint64]]:
 
 def binaries(source: Path) -> dict[Path, list[str]]:
     """Each build of a file, with the options that run it."""
-    built = {}
+    read = source.with_name("ir.tir")
+    judge.run(judge.TREEPIE, "compile", source, "--validate", "-o", read, *AS_READ)
+    built = {read: AS_READ}
     for options in OURS:
-        binary = source.with_name("".join(options[1:]) + (".tir" if "ir" in options else ".bin"))
-        judge.run(judge.TREEPIE, "compile", source, "--validate", "-j1", "-o", binary, *options)
-        built[binary] = options if "ir" in options else []
+        binary = source.with_name("".join(options[1:]) + ".bin")
+        judge.run(judge.TREEPIE, "compile", read, "--validate", "-j1", "-o", binary, *options)
+        built[binary] = []
     if args.vendors:
         intel, amd = source.with_name("ocloc.bin"), source.with_name("llvm.bin")
         command = vendor_stats.intel_command(source, intel)
@@ -79,7 +80,8 @@ def binaries(source: Path) -> dict[Path, list[str]]:
 
 def check(seeds: range) -> None:
     text = random_c.PRELUDE + "".join(map(random_c.kernel, seeds))
-    expected, problems = on_pocl(text, seeds), []
+    # PoCL's optimiser gets some loops with barriers wrong, and takes time.
+    expected, problems = on_pocl(text, seeds, "-cl-opt-disable"), []
     with tempfile.TemporaryDirectory() as name:
         source, data, out = (Path(name, file) for file in ["k.cl", "in.npy", "out.npy"])
         source.write_text(text)
@@ -102,7 +104,7 @@ def check(seeds: range) -> None:
         raise judge.Failure("\n  ".join(["", *problems]))
 
 
-end = args.first + (BATCH // 2 if args.quick else args.count)
+end = args.first + (BATCH // 4 if args.quick else args.count)
 starts = range(args.first, end, BATCH)
 batches = {f"seeds from {start}": range(start, min(start + BATCH, end)) for start in starts}
 judge.judge(batches, check, args.jobs)

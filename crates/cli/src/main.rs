@@ -97,7 +97,11 @@ impl Command {
     }
 }
 
+/// Once glibc has freed a block this large, it keeps smaller ones for reuse, and does not fault their pages in again.
+const RETAINED_BYTES: usize = 4 << 20;
+
 fn main() -> ExitCode {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(RETAINED_BYTES)));
     let command = match std::env::args_os().nth(1).is_some_and(|word| word == "compile") {
         true => OnlyCompile::parse().into(),
         false => Command::parse(),

@@ -8,7 +8,10 @@ use treepie_generator::{ITEM_WORDS, NUMBER, Recipe, first_difference};
 
 use crate::Trial;
 
-const MOST_STEPS: u64 = 10_000_000;
+const MOST_STEPS: u64 = 500_000;
+
+/// Finds the first wrong word, given those expected and those found.
+pub type Compare = fn(&[u32], &[u32]) -> Option<usize>;
 
 #[derive(Clone)]
 pub struct Case {
@@ -16,9 +19,10 @@ pub struct Case {
     pub local: [u32; 3],
     pub global: [u64; 3],
     pub input: Vec<u32>,
-    /// Finds the first wrong word.
-    pub compare: fn(&[u32], &[u32]) -> Option<usize>,
-    /// The interpreter's results so far, by subgroup size.
+    pub compare: Compare,
+    /// Whether the results may depend on the subgroup size.
+    pub sees_subgroup: bool,
+    /// The interpreter's results so far, by subgroup size, which is 0 if it does not matter.
     expected: Vec<(u32, Vec<u32>)>,
 }
 
@@ -53,7 +57,15 @@ impl fmt::Display for Verdict {
 impl Case {
     pub fn of(recipe: &Recipe, text: &str) -> Self {
         let (local, global, input) = (recipe.local, recipe.global(), recipe.input());
-        Self { text: text.into(), local, global, input, compare: first_difference, expected: Vec::new() }
+        Self {
+            text: text.into(),
+            local,
+            global,
+            input,
+            compare: first_difference,
+            sees_subgroup: true,
+            expected: Vec::new(),
+        }
     }
 
     /// A copy with something changed.
@@ -80,14 +92,9 @@ impl Case {
             let mut options = Options::new(Target::Ir);
             (options.simd, options.optimize) = (Some(subgroup_size), false);
             let words = self.run(&self.compile(&options)?, true)?;
-            self.expected.push((if self.sees_subgroup() { subgroup_size } else { 0 }, words));
+            self.expected.push((if self.sees_subgroup { subgroup_size } else { 0 }, words));
         }
         Ok(&self.expected.iter().find(|entry| is_known(entry)).unwrap().1)
-    }
-
-    fn sees_subgroup(&self) -> bool {
-        let module = treepie_ir::text::parse(&self.text);
-        module.is_ok_and(|module| module.functions.iter().any(|function| function.sees_subgroup()))
     }
 
     fn compile(&self, options: &Options) -> Result<Program, String> {

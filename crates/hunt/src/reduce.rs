@@ -2,18 +2,20 @@
 
 use std::mem::discriminant;
 
-use treepie_generator::{NUMBER, Recipe};
+use treepie_generator::{ITEM_WORDS, NUMBER, Recipe};
 
-use crate::{Case, Failure, Trial, Verdict};
+use crate::{Case, Compare, Failure, Trial, Verdict};
 
 struct Reducer {
     trial: Trial,
+    compare: Compare,
     verdict: Verdict,
 }
 
 /// The text of a file for `tests/kernels/`.
 pub fn reduce(failure: &Failure) -> String {
-    let mut reducer = Reducer { trial: failure.trial.clone(), verdict: failure.verdict.clone() };
+    let mut reducer =
+        Reducer { trial: failure.trial.clone(), compare: failure.compare, verdict: failure.verdict.clone() };
     let mut recipe = failure.recipe.clone();
     // Each kind of cut makes room for the others.
     for _ in 0..2 {
@@ -23,6 +25,7 @@ pub fn reduce(failure: &Failure) -> String {
     }
     let mut case = case_of(&recipe);
     reducer.delete_lines(&mut case);
+    reducer.launch_one_item(&mut case);
     reducer.clear_input(&mut case);
     reducer.test_text(&mut case)
 }
@@ -43,6 +46,7 @@ fn bisect(count: usize, shortest: usize, mut cut: impl FnMut(std::ops::Range<usi
 impl Reducer {
     /// Whether the case still goes wrong in the same way.
     fn fails(&mut self, case: &mut Case) -> bool {
+        case.compare = self.compare;
         let Err(verdict) = case.check(&self.trial) else { return false };
         let is_same = discriminant(&verdict) == discriminant(&self.verdict)
             && (matches!(verdict, Verdict::Undefined(_)) || case.expected(self.subgroup_size()).is_ok());
@@ -101,11 +105,8 @@ impl Reducer {
                 if lines[first].ends_with("{\n") { lines[first..].iter().position(closes) } else { Some(0) };
             let cut = first..first + more.unwrap_or(0) + 1;
             let feeds_atomic = lines.get(cut.end).is_some_and(|next| next.contains("atomic(f"));
-            let is_needed =
-                |line: &String| line.contains("barrier") || line.trim_start().starts_with(['}', 'k']);
             if feeds_atomic
-                || more == Some(0) && is_needed(&lines[first])
-                || lines[first].starts_with("kernel")
+                || ["barrier", "}", "kernel"].iter().any(|word| lines[first].trim().starts_with(word))
             {
                 continue;
             }
@@ -115,6 +116,18 @@ impl Reducer {
                 lines.drain(cut);
                 *case = shorter;
             }
+        }
+    }
+
+    /// The same code on a smaller launch, unless its work-items depend on each other.
+    fn launch_one_item(&mut self, case: &mut Case) {
+        let mut alone = case.changed(|case| {
+            (case.local, case.global) = ([1; 3], [1; 3]);
+            case.input.truncate(ITEM_WORDS as usize);
+        });
+        let is_alone = ["barrier", "shuffle", "matrix"].iter().all(|word| !case.text.contains(word));
+        if is_alone && self.fails(&mut alone) {
+            *case = alone;
         }
     }
 
@@ -130,10 +143,11 @@ impl Reducer {
     fn test_text(&self, case: &mut Case) -> String {
         let joined = |words: &[u32], gap| Vec::from_iter(words.iter().map(u32::to_string)).join(gap);
         let (global, local) = (joined(&case.global.map(|size| size as u32), ","), joined(&case.local, ","));
-        let skipping = Trial { simd: None, max_registers: None, ..self.trial.clone() }.to_string();
-        let skipping = skipping.find(" --").map_or("", |at| &skipping[at..]);
+        // A kernel test runs on every target at every width.
+        let limits = Trial { simd: None, ..self.trial.clone() }.to_string();
+        let limits = limits.find(" --").map_or("", |at| &limits[at..]);
         let mut text = format!("; Went wrong with {}: {}\n", self.trial, self.verdict);
-        text += &format!("; run: --global {global} --local {local}{skipping}\n");
+        text += &format!("; run: --global {global} --local {local}{limits}\n");
         text += &format!("; and: --arg inout:u32[{}] --arg u32:{NUMBER}\n", joined(&case.input, ","));
         for row in case.expected(self.subgroup_size()).unwrap_or_default().chunks(32) {
             text += &format!("; expect: {}\n", joined(row, " "));

@@ -21,7 +21,8 @@ from bench.binaries import Code, Kernel
 
 Modules = dict[str, Path]
 BAD_INPUT = 1
-MESA_BATCH, MESA_SECONDS = 32, 3600
+# A shader that takes Mesa longer counts as refused.
+MESA_BATCH, MESA_SECONDS = 32, 120
 START_UP_REPEATS = 5
 
 
@@ -120,7 +121,8 @@ class Vendor(Compiler):
 
     def compile(self, modules: Modules) -> dict[str, Compiled]:
         known = {name: self.recall(name, module) for name, module in modules.items()}
-        stale = modules.keys() - self.built if self.fresh else set()
+        timed = {name for name, result in known.items() if result and result.code}
+        stale = timed - self.built if self.fresh else set()
         if wanted := {n: module for n, module in modules.items() if n in stale or not known[n]}:
             print(f"{self.name} compiles {len(wanted)} files", file=sys.stderr, flush=True)
             for name, result in self.build(wanted):
@@ -203,7 +205,7 @@ class Mesa(Vendor):
     def build_batch(self, batch: Modules, flags: list[str]) -> Iterator[tuple[str, Compiled]]:
         # Its status only says whether it refused a shader, and so does that shader's line.
         command = "sh", "-c", 'mesa-stats "$@"; [ $? -lt 2 ]', "sh", self.driver, *flags
-        lines = judge.run(*command, *batch.values(), timeout=MESA_SECONDS).splitlines()
+        lines = judge.run(*command, *batch.values(), timeout=MESA_BATCH * MESA_SECONDS).splitlines()
         for name, line in zip(batch, lines, strict=True):
             said, listing = json.loads(line), self.path(name, "asm")
             if "asm" in said:

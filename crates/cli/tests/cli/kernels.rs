@@ -118,7 +118,10 @@ fn every_kernel_gives_its_results_on_every_machine() {
             for (run, machine) in
                 case.runs.iter().flat_map(|run| case.machines().into_iter().map(move |m| (run, m)))
             {
-                jobs.push((format!("run {name} {machine} --validate {run}"), case));
+                // A run that limits the registers itself is not starved again.
+                if !(run.contains("--max-registers") && machine.contains("--max-registers")) {
+                    jobs.push((format!("run {name} {machine} --validate {run}"), case));
+                }
             }
         }
     }

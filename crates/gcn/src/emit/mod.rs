@@ -113,12 +113,12 @@ impl Emitter<'_> {
             self.location = inst.location;
             match inst.op {
                 Shared::Machine(op) => self.machine(op, inst),
-                // The flag that stands for a decision has no content.
-                _ if inst.operands().all(|operand| operand.file() == Some(File::UniformFlag)) => {}
                 Shared::Swap => self.swap(
                     self.operand(&inst.sources[0], Type::B32),
                     self.operand(&inst.sources[1], Type::B32),
                 ),
+                // The flag that stands for a decision has no content. A swap with it still moves another value.
+                _ if inst.operands().all(|operand| operand.file() == Some(File::UniformFlag)) => {}
                 _ => self.copy(&inst.results[0], &inst.sources[0]),
             }
         }
