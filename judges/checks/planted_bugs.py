@@ -28,7 +28,7 @@ pub fn is_planted(name: &str) -> bool {
 """
 
 parser = judge.options(__doc__)
-parser.add_argument("--seeds", default="0..3000", help="the kernels that a bug must outlast")
+parser.add_argument("--seeds", default="0..4000", help="the kernels that a bug must outlast")
 args = parser.parse_args()
 areas = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 bugs = {f"{area}: {name}": bug for area, table in areas.items() for name, bug in table.items()}

@@ -7,6 +7,8 @@ mod data;
 mod device;
 mod dispatch;
 mod failure;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod input;
 mod inspect;
 mod manual;
@@ -97,11 +99,9 @@ impl Command {
     }
 }
 
-/// Once glibc has freed a block this large, it keeps smaller ones for reuse, and does not fault their pages in again.
-const RETAINED_BYTES: usize = 4 << 20;
-
 fn main() -> ExitCode {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(RETAINED_BYTES)));
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    heap::prefer_huge_pages();
     let command = match std::env::args_os().nth(1).is_some_and(|word| word == "compile") {
         true => OnlyCompile::parse().into(),
         false => Command::parse(),

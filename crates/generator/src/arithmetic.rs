@@ -69,6 +69,39 @@ impl Generator<'_> {
         }
     }
 
+    /// Operations with constants that differ by little from each other, or from a size: the edges of rules' conditions.
+    pub fn constant_chain(&mut self) {
+        use Op::*;
+        let ty = self.pick(&[Type::B32, Type::B32, Type::B32, Type::B64, Type::B64, Type::B16]);
+        let (bits, mut made) = (ty.bits(), self.variable(ty));
+        let (mut op, mut bit) = (Mov, self.rng.u32(..bits));
+        for _ in 0..self.rng.u32(2..4) {
+            let other =
+                self.pick(&[Shl, Ushr, Ushr, Ishr, Rotl, And, And, Or, Xor, Iadd, Imul, Umin, Imax, Udiv]);
+            op = if op != Mov && self.one_in(3) { op } else { other };
+            let (byte, off) = (8 * self.rng.u32(1..=bits / 8), self.pick(&[0, 0, 0, 1, bits - 1]));
+            bit = (self.pick(&[bit, bits - bit, byte, 16, 24]) + off) % bits;
+            let power = 1u64 << bit;
+            let constant = match op {
+                Shl | Ushr | Ishr | Rotl => bit.into(),
+                Udiv => power | self.rng.u64(..2),
+                _ => self.pick(&[power, power, power - 1, power - 1, power.wrapping_neg(), power + 1]),
+            };
+            made = self.b.alu_imm(op, made, constant);
+        }
+        // What takes the result may rely on its range.
+        let (other, narrow) = (self.variable(ty), self.pick(&[Type::B8, Type::B16]));
+        made = match self.rng.u32(..4) {
+            0 => self.b.imul(made, other),
+            1 => {
+                let part = self.resize(made, narrow);
+                self.resize(part, Type::B32)
+            }
+            _ => made,
+        };
+        self.keep(made);
+    }
+
     /// Fields taken out and put together, wide products, and chains of bit operations.
     pub fn idiom(&mut self) {
         let ty = self.pick(&[Type::B32, Type::B32, Type::B32, Type::B64, Type::B16]);
@@ -117,7 +150,7 @@ impl Generator<'_> {
     fn field(&mut self, ty: Type) -> Value {
         let (value, any) = (self.variable(ty), self.rng.u32(1..ty.bits()));
         let width = self.pick(&[8, 8, ty.bits() / 2, ty.bits() * 3 / 4, any]);
-        let start = self.rng.u32(..=ty.bits() - width) & self.pick(&[!0, !7, !7]);
+        let start = self.rng.u32(..=ty.bits() - width) & self.pick(&[!0, !0, !7, !7, !6]);
         if self.one_in(3) {
             let top = self.b.alu_imm(Op::Shl, value, (ty.bits() - width - start).into());
             let shift = self.pick(&[Op::Ishr, Op::Ishr, Op::Ushr]);

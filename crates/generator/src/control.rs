@@ -58,10 +58,24 @@ impl Generator<'_> {
     }
 
     /// What decides a scope, and whether the work-group is to stay together in it.
-    fn decider(&mut self, ty: Type) -> (Value, bool) {
-        let (is_uniform, depth) = (self.one_in(3), self.rng.u32(..2));
-        let value = self.uniformly(is_uniform, |this| this.expression(ty, depth));
-        (value, is_uniform && self.is_together() && !self.one_in(4))
+    fn decider(&mut self, make: impl FnOnce(&mut Self) -> Value) -> (Value, bool) {
+        let is_uniform = self.one_in(3);
+        (self.uniformly(is_uniform, make), is_uniform && self.is_together() && !self.one_in(4))
+    }
+
+    /// A condition of up to two tests, which the arms may make again.
+    fn condition(&mut self) -> Value {
+        let mut tests = vec![self.expression(Type::BOOL, 1)];
+        if self.rng.bool() {
+            tests.push(self.variable(Type::BOOL));
+            let op = self.pick(&[Op::And, Op::Or, Op::Xor]);
+            tests.push(self.b.alu(op, &tests));
+        }
+        if self.one_in(3) {
+            tests.push(self.b.not(tests[tests.len() - 1]));
+        }
+        self.conditions.extend(tests.iter().map(|&test| Known::given(test, self.is_uniform)));
+        tests[tests.len() - 1]
     }
 
     fn close(&mut self) {
@@ -72,7 +86,8 @@ impl Generator<'_> {
     }
 
     pub fn branch(&mut self) {
-        let (results, (condition, is_together)) = (self.some_types(), self.decider(Type::BOOL));
+        let outer = self.conditions.len();
+        let (results, (condition, is_together)) = (self.some_types(), self.decider(Self::condition));
         if self.one_in(4) {
             self.scopes.push(Scope { label: self.b.begin_block(), results, is_together });
             self.arm(Self::leave_some);
@@ -82,6 +97,7 @@ impl Generator<'_> {
             self.b.begin_else();
             if self.one_in(3) { self.leave(self.scopes.len() - 1) } else { self.arm(Self::leave_some) }
         }
+        self.conditions.truncate(outer);
         self.close();
     }
 
@@ -91,7 +107,7 @@ impl Generator<'_> {
             return;
         }
         let ty = self.pick(&[Type::B32, Type::B32, Type::B32, Type::B64, Type::B16, Type::B8]);
-        let (results, (trips, is_together)) = (self.some_types(), self.decider(ty));
+        let (results, (trips, is_together)) = (self.some_types(), self.decider(|this| this.value(ty)));
         let step = self.pick(&[1, 1, 1, 1, 2, 3, -1, -4i64]);
         let may_wrap = step < 0 || self.one_in(4);
         let first = self.pick(&if may_wrap {

@@ -9,7 +9,7 @@ use crate::function::Generator;
 use crate::values::INTEGERS;
 
 const FLOATS: [Type; 5] = [Type::B16, Type::B32, Type::B32, Type::B32, Type::B64];
-const CONSTANTS: [f64; 10] = [0.0, 0.5, 1.0, 1.0, 2.0, 4.0, 0.1, 255.0, f64::INFINITY, f64::NAN];
+const CONSTANTS: [f64; 12] = [0.0, 0.0, 0.0, 0.5, 1.0, 1.0, 2.0, 4.0, 0.1, 255.0, f64::INFINITY, f64::NAN];
 
 impl Generator<'_> {
     pub fn float_arithmetic(&mut self) {
@@ -17,10 +17,20 @@ impl Generator<'_> {
         let made = if self.one_in(4) {
             self.float_test(ty, depth)
         } else {
-            let float = self.float(ty, depth);
+            let float = if self.one_in(3) { self.near_identity(ty) } else { self.float(ty, depth) };
             self.without_nan(float)
         };
         self.keep(made);
+    }
+
+    /// What a rule would like to drop, on the operands for which it may not.
+    fn near_identity(&mut self, ty: Type) -> Value {
+        let op = self.pick(&[Op::Fadd, Op::Fadd, Op::Fmul, Op::Ffma, Op::Fmin, Op::Fmax]);
+        let constant = self.pick(&[0.0, -0.0, -0.0, 1.0, -1.0]);
+        let mut args = [self.special(ty), self.b.float(ty, constant), self.special(ty)];
+        let args = &mut args[..op.info().inputs.len()];
+        self.rng.shuffle(args);
+        self.b.alu(op, args)
     }
 
     fn float_test(&mut self, ty: Type, depth: u32) -> Value {
@@ -33,10 +43,10 @@ impl Generator<'_> {
     fn float(&mut self, ty: Type, depth: u32) -> Value {
         use Op::*;
         if depth == 0 {
-            let constant = self.pick(&CONSTANTS) * self.pick(&[1.0, 1.0, -1.0]);
-            return match self.rng.u32(..6) {
-                0 => self.b.float(ty, constant),
-                1 => self.moderate(ty),
+            return match self.rng.u32(..7) {
+                0 | 1 => self.float_constant(ty),
+                2 => self.moderate(ty),
+                3 | 4 => self.special(ty),
                 _ => self.value(ty),
             };
         }
@@ -69,6 +79,19 @@ impl Generator<'_> {
             _ => {}
         }
         self.b.alu(op, &args)
+    }
+
+    fn float_constant(&mut self, ty: Type) -> Value {
+        let constant = self.pick(&CONSTANTS) * self.pick(&[1.0, -1.0]);
+        self.b.float(ty, constant)
+    }
+
+    /// A zero, a denormal, an infinity or a NaN, of either sign, that no pass can foresee.
+    fn special(&mut self, ty: Type) -> Value {
+        let (format, bits) = (Format::ieee(ty.bits()).unwrap(), self.variable(ty));
+        let low = self.b.alu_imm(Op::And, bits, format.sign_mask() | 2);
+        let exponent = self.pick(&[0, 0, format.exponent_mask()]);
+        self.b.alu_imm(Op::Or, low, exponent)
     }
 
     /// A float from 1/2 to 8.

@@ -43,6 +43,8 @@ pub struct Generator<'a> {
     pub values: Vec<Known>,
     /// Whether only uniform values may be used.
     pub is_uniform: bool,
+    /// What the open scopes were decided by, and the operands of that.
+    pub conditions: Vec<Known>,
     pub regions: Vec<Region>,
     pub scopes: Vec<Scope>,
     /// For each open loop, a number from 0 to 3 that follows its trips.
@@ -67,6 +69,7 @@ impl<'a> Generator<'a> {
             item: None,
             values: Vec::new(),
             is_uniform: false,
+            conditions: Vec::new(),
             regions: Vec::new(),
             scopes: Vec::new(),
             counters: Vec::new(),
@@ -164,7 +167,7 @@ impl<'a> Generator<'a> {
         self.b.set(sum, zero);
         self.step(Self::load_some);
         // What is made here is read at the end, which makes for high pressure on each kind of register.
-        let most = self.pick(&[4, 4, 4, 4, 12, 40]);
+        let most = self.pick(&[4, 4, 4, 12, 12, 40]);
         let (uniform_share, only_type) =
             (self.pick(&[0, 2, 10]), (self.rng.u32(..4) == 0).then(|| self.any_type()));
         for _ in 0..self.rng.u32(1..most) {

@@ -119,7 +119,7 @@ impl Recipe {
         }
 
         let directed = [Rounding::TowardZero, Rounding::Up, Rounding::Down];
-        let rounding = directed.get(rng.usize(..30)).copied().unwrap_or(Rounding::NearestEven);
+        let rounding = directed.get(rng.usize(..12)).copied().unwrap_or(Rounding::NearestEven);
         let mut generator = Generator::new(self, rng.fork(), FloatMode { rounding, ..FloatMode::default() });
         for _ in 0..rng.u32(..4).saturating_sub(1) {
             module.add_function(generator.callee());

@@ -16,8 +16,9 @@ pub struct Statement {
 pub fn choose_kinds(rng: &mut Rng) -> Vec<Statement> {
     type Make = fn(&mut Generator);
     // Its weight, how many kernels in ten have it, and whether it keeps values uniform.
-    let kinds: [(Make, usize, u32, bool); 21] = [
+    let kinds: [(Make, usize, u32, bool); 22] = [
         (|g| g.arithmetic(), 5, 10, true),
+        (|g| g.constant_chain(), 4, 7, true),
         (|g| g.idiom(), 3, 6, true),
         (|g| g.bounded_arithmetic(), 2, 5, true),
         (|g| g.vector_arithmetic(), 2, 4, true),

@@ -87,6 +87,12 @@ impl Generator<'_> {
 
     /// A visible value, most likely a recent one of this type, which is converted if it must be.
     pub fn variable(&mut self, ty: Type) -> Value {
+        let decided = self.conditions.get(self.rng.usize(..2 * self.conditions.len() + 1));
+        if let Some(known) =
+            decided.filter(|known| ty == Type::BOOL && (known.is_uniform || !self.is_uniform))
+        {
+            return known.value;
+        }
         let wants_type = !self.one_in(3);
         let allowed = (0..self.values.len()).filter(|&at| self.values[at].is_uniform || !self.is_uniform);
         let mut places: Vec<usize> = allowed.collect();
