@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use treepie_float::Number;
+use treepie_launch::limits::BUFFER_BYTES;
 
 use crate::data::{Array, Element};
 use crate::failure::{Failure, Result};
@@ -97,8 +98,8 @@ impl FromStr for Data {
     }
 }
 
-fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 impl Data {
@@ -107,17 +108,25 @@ impl Data {
             Self::List(array) => Ok(array),
             Self::Zeros(element, count) => {
                 let (mut bytes, size) = (Vec::new(), count.saturating_mul(element.size()));
+                BUFFER_BYTES
+                    .check(size)
+                    .map_err(|why| Failure::input(format!("{count} values of {element}: {why}")))?;
                 let no_room =
                     |_| Failure::input(format!("there is no memory for {count} values of {element}"));
                 bytes.try_reserve_exact(size).map_err(no_room)?;
                 bytes.resize(size, 0);
                 Ok(Array::flat(element, bytes))
             }
-            Self::File(path) => match input::read(&path)? {
+            Self::File(path) => match input::read_within(BUFFER_BYTES, &path)? {
                 bytes if bytes.starts_with(npy::MAGIC) => {
                     npy::read(&bytes).map_err(|why| Failure::file(&path, why))
                 }
-                _ if is_npy(&path) => Err(Failure::file(&path, "it does not start like a .npy file")),
+                _ if has_extension(&path, "npz") => {
+                    Err(Failure::file(&path, "a .npz file is an archive; save one array with numpy.save"))
+                }
+                _ if has_extension(&path, "npy") => {
+                    Err(Failure::file(&path, "it does not start like a .npy file"))
+                }
                 bytes => Ok(Array::flat(Element::BYTE, bytes)),
             },
         }
@@ -142,7 +151,9 @@ impl Argument<Array> {
         match result {
             Destination::Nowhere => Ok(()),
             Destination::Printed => output::print(format!("{data}\n")),
-            Destination::File(path) if is_npy(path) => output::write(Some(path), npy::write(data)),
+            Destination::File(path) if has_extension(path, "npy") => {
+                output::write(Some(path), npy::write(data))
+            }
             Destination::File(path) => output::write(Some(path), &data.bytes),
         }
     }

@@ -118,7 +118,9 @@ impl Compile {
         in_order(self.files.len(), jobs, compile, |index, compiled| {
             let (file, destination) = (&self.files[index], destinations[index].as_deref());
             let delivered = compiled.and_then(|program| {
-                rules.extend(destination.map(|destination| make_rule(destination, file, &program)));
+                if let Some(destination) = destination.filter(|_| self.depfile.is_some()) {
+                    rules += &make_rule(destination, file, &program)?;
+                }
                 self.deliver(file, destination, &program)
             });
             worst = worst.max(match delivered {
@@ -259,13 +261,17 @@ fn statistics(file: &Path, program: &Program) -> String {
     }
 }
 
-fn make_rule(output: &Path, source: &Path, program: &Program) -> String {
-    let escape =
-        |path: &Path| path.to_string_lossy().replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ");
+fn make_rule(output: &Path, source: &Path, program: &Program) -> Result<String> {
+    let escape = |path: &Path| match path.to_string_lossy() {
+        // Make has no escape for these, and would take what follows for a command.
+        name if name.contains(['\n', '\r', '\t', ';']) => {
+            Err(Failure::input(format!("a rule for Make cannot hold the name {name:?}")))
+        }
+        name => Ok(name.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ").replace(':', "\\:")),
+    };
     let inputs = [source].into_iter().chain(program.included_files().iter().map(Path::new));
-    let inputs: String =
-        inputs.filter(|path| !output::is_stream(path)).map(|path| format!(" {}", escape(path))).collect();
-    format!("{}:{inputs}\n", escape(output))
+    let inputs = inputs.filter(|path| !output::is_stream(path)).map(|path| Ok(format!(" {}", escape(path)?)));
+    Ok(format!("{}:{}\n", escape(output)?, inputs.collect::<Result<String>>()?))
 }
 
 /// Runs `produce` for each index on `jobs` threads, and `consume` on the results in order, until it fails.

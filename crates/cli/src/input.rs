@@ -1,12 +1,12 @@
 //! The options that say how to read and compile a file, which most subcommands share.
 
-use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use treepie::{Language, Options, Program, Source, Specialization, Target};
+use treepie_launch::limits::{Limit, SOURCE_BYTES};
 
 use crate::failure::{Failure, Result};
 use crate::output;
@@ -164,11 +164,10 @@ pub fn name(path: &Path) -> String {
 
 /// The contents of a file, or of standard input for `-`.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = if output::is_stream(path) {
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        fs::read(path)
-    };
+    read_within(SOURCE_BYTES, path)
+}
+
+pub fn read_within(limit: Limit, path: &Path) -> Result<Vec<u8>> {
+    let read = if output::is_stream(path) { limit.read(io::stdin(), 0) } else { limit.read_file(path) };
     read.map_err(|error| Failure::input(format!("{}: cannot read: {error}", name(path))))
 }

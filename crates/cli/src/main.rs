@@ -106,6 +106,7 @@ fn main() -> ExitCode {
         true => OnlyCompile::parse().into(),
         false => Command::parse(),
     };
+    output::survive_file_size_limit();
     // A short compilation would notice the thread's start, so that command asks for it when it is needed.
     if !matches!(command, Command::Compile(_)) {
         output::clean_up_on_interrupt();

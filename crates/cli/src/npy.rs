@@ -1,6 +1,7 @@
 //! NumPy's `.npy` files, of any version, byte order and memory order.
 
 use treepie_float::{Format, Number};
+use treepie_launch::limits::NPY_DIMENSIONS;
 
 use crate::data::{Array, Element};
 
@@ -26,6 +27,7 @@ pub fn read(file: &[u8]) -> Result<Array, String> {
     let shape: Result<Vec<usize>, _> = sizes.filter(|size| !size.is_empty()).map(str::parse).collect();
     let mut shape = shape.or(Err(DAMAGED))?;
 
+    NPY_DIMENSIONS.check(shape.len() + parts - 1)?;
     let item_size = element.size() * parts;
     let size = shape.iter().try_fold(item_size, |size, &extent| size.checked_mul(extent)).ok_or(DAMAGED)?;
     let short = || format!("the .npy header promises {size} bytes, and {} follow", data.len());

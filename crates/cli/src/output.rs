@@ -5,6 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::{Mutex, Once};
 
+#[cfg(unix)]
+use nix::sys::signal::{SigSet, Signal};
+
 use crate::failure::{Failure, Result};
 use crate::progress;
 
@@ -13,6 +16,9 @@ use crate::progress;
 static WRITING: Mutex<()> = Mutex::new(());
 #[cfg(unix)]
 static WATCHING: Once = Once::new();
+
+#[cfg(unix)]
+const INTERRUPTS: [Signal; 3] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM];
 
 /// Whether a path stands for standard input or output.
 pub fn is_stream(path: &Path) -> bool {
@@ -73,6 +79,12 @@ fn swap_in(path: &Path, bytes: &[u8], old: Option<fs::Metadata>) -> io::Result<(
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
+/// Makes a write past the limit on file sizes an error like a full disk, and not the end of the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+}
+
 /// Starts a thread that tidies up if the command is interrupted.
 pub fn clean_up_on_interrupt() {
     #[cfg(unix)]
@@ -82,10 +94,8 @@ pub fn clean_up_on_interrupt() {
 /// Makes an interrupt wait for `work`, which is short. This costs a tenth of the thread's start.
 #[cfg(unix)]
 fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
-    use nix::sys::signal::{SigSet, Signal};
-
     let _writing = WRITING.lock();
-    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
+    let signals = SigSet::from_iter(INTERRUPTS);
     // If they cannot be held back, a signal still ends the process, only less tidily.
     let _ = signals.thread_block();
     let result = work();
@@ -100,14 +110,19 @@ fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
 
 #[cfg(unix)]
 fn watch_for_interrupt() {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-
+    // What the caller ignores, as `nohup` does, stays ignored. Only Linux tells which without `unsafe`.
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let ignored = ignored.unwrap_or(1 << (Signal::SIGHUP as i32 - 1));
+    let wanted =
+        INTERRUPTS.map(|signal| signal as i32).into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
     // Without handlers a signal still ends the process, only less tidily.
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) else { return };
     std::thread::spawn(move || {
         for signal in &mut signals {
             let _writing = WRITING.lock();
-            treepie_tools::remove_temporary_files();
+            treepie_tools::abandon();
             Failure::input("interrupted").report();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }

@@ -175,7 +175,7 @@ impl Generator<'_> {
                 _ => graph.switch(from, targets[0], (1..).zip(targets[1..].iter().copied())),
             }
         }
-        let plan = Plan::new(graph);
+        let plan = Plan::new(graph).expect("a few blocks nest little");
 
         let (results, fuel) = (self.some_types(), self.b.add_local(Type::B32));
         let full = self.b.u32(self.rng.u32(2..7));

@@ -49,6 +49,7 @@ pub use op::{Bits, Class, Op, OpInfo, Properties, Slot};
 pub use scopes::Scopes;
 pub use segment::{Relocation, Segment, Segments};
 pub use treepie_float::{Conversion, Format, Number, Overflow, Rounding};
+pub use treepie_launch::limits;
 pub use types::{Swizzle, Type, mask, sign_extend};
 pub use validate::{Failure, Failures, validate, validate_function};
 

@@ -8,6 +8,7 @@ mod buffer;
 mod fault;
 mod grid;
 mod launch;
+pub mod limits;
 mod lines;
 mod loan;
 mod memory;

@@ -2,11 +2,10 @@
 
 use std::str::FromStr;
 
+use treepie_launch::limits;
+
 use crate::error::{Error, Result};
 use crate::lexer::{Kind, Token};
-
-/// How deep types and constants may nest.
-const MAX_DEPTH: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -112,11 +111,7 @@ impl<'a> Cursor<'a> {
     /// Goes one level into a nested construct. [`Self::leave`] comes out again.
     pub fn enter(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            Err(self.peek().error(format!("this nests more than {MAX_DEPTH} deep")))
-        } else {
-            Ok(())
-        }
+        limits::DEPTH.check(self.depth).map_err(|why| self.peek().error(why))
     }
 
     pub fn leave(&mut self) {

@@ -2,16 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use treepie_ir::{Format, Space, Type};
+use treepie_launch::limits;
 
 use crate::cursor::{Cursor, Modifiers};
 use crate::error::Result;
 use crate::lexer::{Kind, Token};
 
-/// The most scalars in a value, and bytes in a type.
-const MAX_LEAVES: u64 = 4096;
 pub const LIMB_BITS: u32 = 32;
 const MAX_INTEGER_BITS: u32 = 2048;
-pub const MAX_BYTES: u64 = 1 << 28;
 
 /// The target that a module was written for, which gives the address spaces their meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -219,8 +217,7 @@ impl<'a> Types<'a> {
             }
             _ => return Err(start.expected("a type")),
         };
-        self.intern(shape)
-            .ok_or_else(|| token.error(format!("a type has at most {MAX_BYTES} bytes and 64 levels")))
+        self.intern(shape).map_err(|limit| token.error(limit.to_string()))
     }
 
     fn fields(&mut self, cursor: &mut Cursor<'a>) -> Result<Vec<Ty>> {
@@ -266,10 +263,9 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// `None` if it is too large.
-    fn intern(&mut self, shape: Shape) -> Option<Ty> {
+    fn intern(&mut self, shape: Shape) -> std::result::Result<Ty, limits::Limit> {
         if let Some(&ty) = self.interned.get(&shape) {
-            return Some(ty);
+            return Ok(ty);
         }
         let packed_bits = |count: u32, scalar| {
             let size = (u64::from(count) * u64::from(self.width(scalar))).div_ceil(8).next_power_of_two();
@@ -304,12 +300,13 @@ impl<'a> Types<'a> {
                 (size.next_multiple_of(align), align, leaves, depth)
             }
         };
-        (size <= MAX_BYTES && depth <= 64).then(|| {
-            let ty = Ty(self.infos.len() as u32);
-            self.interned.insert(shape.clone(), ty);
-            self.infos.push(Info { shape, size: size as u32, align: align as u32, leaves, offsets, depth });
-            ty
-        })
+        for (limit, count) in [(limits::LLVM_TYPE_BYTES, size), (limits::DEPTH, depth.into())] {
+            limit.allows(count).then_some(()).ok_or(limit)?;
+        }
+        let ty = Ty(self.infos.len() as u32);
+        self.interned.insert(shape.clone(), ty);
+        self.infos.push(Info { shape, size: size as u32, align: align as u32, leaves, offsets, depth });
+        Ok(ty)
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> Ty {
@@ -333,6 +330,7 @@ impl<'a> Types<'a> {
             Shape::Wides(_, element) => Shape::Wides(count, element),
             _ => return None,
         })
+        .ok()
     }
 
     /// The number of a vector's elements, and their type.
@@ -390,9 +388,7 @@ impl<'a> Types<'a> {
 
     /// The scalars of a value of this type, in order.
     pub fn leaves(&self, ty: Ty, token: &Token) -> Result<Vec<Scalar>> {
-        if self[ty].leaves > MAX_LEAVES {
-            return Err(token.error(format!("a value has at most {MAX_LEAVES} scalars")));
-        }
+        limits::LLVM_SCALARS.check(self[ty].leaves).map_err(|why| token.error(why))?;
         if let Some(scalar) = self.element(ty) {
             return Ok(vec![scalar; self[ty].leaves as usize]);
         }

@@ -126,8 +126,11 @@ fn modules_are_refused_by_name() {
             "define void @f() {\n%x = add i8 1, 2\n}",
             "3:1: expected an instruction that ends the block, not `}`",
         ),
-        ("%t = type { %t }\ndefine void @f(%t %x) {\nret void\n}", "1:13: this nests more than 64 deep"),
-        (&deep, "1:336: this nests more than 64 deep"),
+        (
+            "%t = type { %t }\ndefine void @f(%t %x) {\nret void\n}",
+            "1:13: this passes the limit of 64 levels in a constant or an LLVM type",
+        ),
+        (&deep, "1:336: this passes the limit of 64 levels in a constant or an LLVM type"),
         (
             "define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"64\" {\nret void\n}",
             "1:62: expected the least and the greatest size of a work-group",

@@ -8,6 +8,7 @@ use treepie_ir::{Attr, Function, FunctionId, Kernel, Module};
 use treepie_launch::Signature;
 
 use crate::analysis::unit::Unit;
+use crate::passes::inline::check_loop_depth;
 use crate::pipeline::{Context, FINISH, LOWER, OPTIMISE, PASSES, STAGES, Step, TIDY};
 use crate::{Error, Skipped, Target};
 
@@ -103,6 +104,7 @@ impl<'m> Optimiser<'m> {
     }
 
     fn run(&self, context: &Context, id: FunctionId, stages: &[&[Step]]) -> Result<Unit, Error> {
+        check_loop_depth(&self.module[id])?;
         let mut unit = Unit::new(self.module[id].clone());
         context.make_scalar(&mut unit)?;
         stages.iter().try_for_each(|steps| context.run(&mut unit, steps))?;

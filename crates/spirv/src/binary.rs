@@ -1,16 +1,15 @@
 //! A module's words, and an index of what stands outside its functions.
 
 use spirv::{AddressingModel, Decoration, Op, SourceLanguage};
+use treepie_launch::limits;
 
 use crate::assembly::{self, Origins};
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure, within};
 use crate::grammar::{Grammar, Opcode, spelled};
 
 pub(crate) type Id = u32;
 
 pub(crate) const HEADER_WORDS: usize = 5;
-/// The specification's universal limit on the bound of ids.
-pub(crate) const MAX_BOUND: u32 = 0x3f_ffff;
 pub(crate) const NEWEST_VERSION: u32 = 0x0001_0600;
 /// As `OpSource` gives versions.
 const OPENCL_C_2: u32 = 200_000;
@@ -146,8 +145,8 @@ impl Binary {
         };
         let [_, major, minor, _] = version.to_be_bytes();
         ensure!(major == 1 && version <= NEWEST_VERSION, "SPIR-V {major}.{minor} is not supported");
-        ensure!(bound <= MAX_BOUND, "the header's bound on ids, {bound}, is above the limit of {MAX_BOUND}");
-        ensure!(self.words.len() < i32::MAX as usize, "the module is too large");
+        within(limits::SPIRV_IDS, bound)?;
+        within(limits::SOURCE_BYTES, size_of_val(&self.words[..]))?;
         self.definitions = vec![0; bound as usize];
         self.first_notes = vec![0; bound as usize];
         self.notes.push(Note::default());
@@ -231,7 +230,7 @@ impl Binary {
         let Some(first) = self.first_notes.get_mut(id as usize) else {
             bail!("%{id} is beyond the header's bound")
         };
-        ensure!(self.notes.len() < 4 * MAX_BOUND as usize, "the module has too many decorations");
+        within(limits::SPIRV_DECORATIONS, self.notes.len())?;
         let next = std::mem::replace(first, self.notes.len() as u32);
         self.notes.push(Note { next, ..note });
         Ok(())

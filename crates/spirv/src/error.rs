@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use treepie_launch::limits::Limit;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Bad or unsupported input. It is boxed so that results stay small.
@@ -61,6 +63,13 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
+
+/// Fails, naming the limit, if `count` passes it.
+#[inline]
+pub(crate) fn within(limit: Limit, count: impl TryInto<u64>) -> Result<()> {
+    ensure!(limit.allows(count), "{limit}");
+    Ok(())
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

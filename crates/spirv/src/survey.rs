@@ -106,7 +106,10 @@ impl<'a> Survey<'a> {
             let callee = self.binary.inst(at)?.arg(0);
             let next = match finished.get(&callee) {
                 Some(true) => continue,
-                Some(false) => Err(Error::new("recursion is not supported")),
+                Some(false) => {
+                    let name = self.binary.name(callee).unwrap_or_else(|| self.binary.describe(callee));
+                    Err(Error::new(format!("`{name}` is recursive, which is not supported")))
+                }
                 None => self.outline(callee, types),
             };
             path.push((next.map_err(|error| self.binary.locate(error, at))?, 0));
@@ -136,7 +139,7 @@ impl<'a> Survey<'a> {
             result: function.ty,
             parameters,
             blocks: blocks.iter().map(|ends| ends.label.at).collect(),
-            plan: Plan::new(graph),
+            plan: Plan::new(graph).map_err(Error::new)?,
             moves: Vec::new(),
             calls: Vec::new(),
             ends_in_call: false,

@@ -5,16 +5,13 @@ use std::ops::Index;
 use smallvec::SmallVec;
 use spirv::{Decoration, FPEncoding, Op, StorageClass};
 use treepie_ir::{Format, Space, Type};
+use treepie_launch::limits;
 
 use crate::binary::{Binary, Id, Inst};
 use crate::capabilities;
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure, within};
 use crate::grammar::{microscaling, spelled};
 
-/// The specification's universal limit on nesting, which bounds every recursion over types.
-const MAX_DEPTH: u32 = 255;
-/// The most leaves that one value may have. Larger objects can still be indexed, copied and zeroed in memory.
-pub(crate) const MAX_LEAVES: u32 = 1 << 16;
 /// What an untyped pointer has for a pointee, which is no id.
 const UNTYPED: Id = 0;
 /// The widest access that a shader's vectors are aligned for.
@@ -313,7 +310,7 @@ impl<'a> Types<'a> {
                 );
                 let (elements, lanes) = (rows.saturating_mul(columns), u64::from(self.subgroup_size));
                 ensure!(
-                    (1..=MAX_LEAVES.into()).contains(&elements),
+                    (1..=limits::SPIRV_SCALARS.most).contains(&elements),
                     "a {rows}x{columns} cooperative matrix is not supported"
                 );
                 self.sequence(
@@ -348,7 +345,7 @@ impl<'a> Types<'a> {
                 }
             }
         };
-        ensure!(info.depth <= MAX_DEPTH, "types are nested more than {MAX_DEPTH} deep");
+        within(limits::SPIRV_TYPE_DEPTH, info.depth)?;
         Ok(info)
     }
 
@@ -358,7 +355,11 @@ impl<'a> Types<'a> {
         let is_array = matches!(shape, Shape::Array | Shape::RuntimeArray);
         let fits = match (shape, inner.kind) {
             (Shape::Vector, Kind::Scalar) => {
-                let longest = if self.binary.physical { Type::MAX_COMPONENTS } else { MAX_LEAVES };
+                let longest = if self.binary.physical {
+                    Type::MAX_COMPONENTS
+                } else {
+                    limits::SPIRV_SCALARS.most as u32
+                };
                 (1..=longest.into()).contains(&count)
             }
             (Shape::Matrix, Kind::Sequence(column)) => {
@@ -500,8 +501,7 @@ impl<'a> Types<'a> {
     }
 
     pub fn check_size(&self, ty: Ty) -> Result<()> {
-        ensure!(self[ty].leaves <= MAX_LEAVES, "a value of more than {MAX_LEAVES} scalars is not supported");
-        Ok(())
+        within(limits::SPIRV_SCALARS, self[ty].leaves)
     }
 
     pub fn leaves(&self, ty: Ty) -> Result<Leaves> {

@@ -1,14 +1,17 @@
 //! Gives every cycle one entry. Edges to the entries of a cycle that has several go to a new header instead, and
 //! leave in a selector where they meant to go. No code is copied, and a block still dominates what it did.
 
+use treepie_ir::limits;
+
 use crate::graph::{Assignment, Exit, Graph, Node};
 
 /// The graph must have no hints.
-pub(crate) fn make_reducible(graph: &mut Graph) {
+pub(crate) fn make_reducible(graph: &mut Graph) -> Result<(), String> {
     // Each region is all the reachable nodes, or a cycle with its header first. Edges to the first do not count.
-    let mut regions = vec![graph.order()];
+    let mut regions = vec![(graph.order(), 0)];
     let mut search = Search::default();
-    while let Some(region) = regions.pop() {
+    while let Some((region, depth)) = regions.pop() {
+        limits::LOOP_DEPTH.check(depth)?;
         let cycles = search.cycles(graph, &region);
         let mut arrivals = vec![Vec::new(); cycles.len()];
         for &from in &region {
@@ -20,9 +23,13 @@ pub(crate) fn make_reducible(graph: &mut Graph) {
             }
         }
         regions.extend(
-            cycles.into_iter().zip(arrivals).map(|(cycle, arrivals)| with_header(graph, cycle, &arrivals)),
+            cycles
+                .into_iter()
+                .zip(arrivals)
+                .map(|(cycle, arrivals)| (with_header(graph, cycle, &arrivals), depth + 1)),
         );
     }
+    Ok(())
 }
 
 /// The nodes of a cycle, its only entry first, given the edges that enter it.

@@ -40,18 +40,22 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(mut graph: Graph) -> Self {
+    /// Fails if irreducible cycles lie too deep inside each other.
+    pub fn new(mut graph: Graph) -> Result<Self, String> {
         let lay_out = |graph: &Graph| Layout::run(graph, &place(graph)?);
         if graph.has_hints() {
             let reachable = graph.reachable();
             graph.retain_hints(|node| reachable[node]);
         }
-        let steps = lay_out(&graph).unwrap_or_else(|| {
-            graph.retain_hints(|_| false);
-            make_reducible(&mut graph);
-            lay_out(&graph).expect("a reducible graph without hints has a layout")
-        });
-        Self { spans: spans(&steps, graph.blocks), graph, steps }
+        let steps = match lay_out(&graph) {
+            Some(steps) => steps,
+            None => {
+                graph.retain_hints(|_| false);
+                make_reducible(&mut graph)?;
+                lay_out(&graph).expect("a reducible graph without hints has a layout")
+            }
+        };
+        Ok(Self { spans: spans(&steps, graph.blocks), graph, steps })
     }
 
     /// `None` for a block that no lane reaches, which is left out.

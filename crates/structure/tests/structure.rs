@@ -92,7 +92,7 @@ fn build(edges: &Edges, plan: &Plan, verbatim: bool) -> Function {
 
 /// Checks every lane's path, and gives each lane's company.
 fn run(edges: &Edges, graph: Graph, verbatim: bool) -> Vec<u64> {
-    let function = build(edges, &Plan::new(graph), verbatim);
+    let function = build(edges, &Plan::new(graph).unwrap(), verbatim);
     validate_function(&Module::default(), &function)
         .unwrap_or_else(|failures| panic!("{edges:?}\n{failures}"));
     let seeds: Vec<u64> = (0..LANES).collect();
@@ -183,7 +183,7 @@ fn code_on_the_way_to_a_hinted_merge_runs_inside_the_loop() {
 #[test]
 fn nested_ifs_and_loops_need_no_blocks() {
     let edges = vec![vec![1], vec![6, 2], vec![3, 4], vec![5], vec![5], vec![1], vec![]];
-    let function = build(&edges, &Plan::new(graph(&edges)), false);
+    let function = build(&edges, &Plan::new(graph(&edges)).unwrap(), false);
     let count = |op| function.insts().filter(|&inst| function[inst].op == op).count();
     assert_eq!((count(Op::Loop), count(Op::Block)), (1, 0));
 }
@@ -198,7 +198,7 @@ fn deep_graphs_need_no_deep_stack() {
         |block| if block == 0 { (1..BLOCKS).collect() } else { vec![block % (BLOCKS - 1) + 1, BLOCKS] },
     ];
     for shape in shapes {
-        let plan = Plan::new(graph(&(0..BLOCKS).map(shape).chain([vec![]]).collect()));
+        let plan = Plan::new(graph(&(0..BLOCKS).map(shape).chain([vec![]]).collect())).unwrap();
         assert!((0..=BLOCKS).all(|block| plan.span(block).is_some()));
     }
 }

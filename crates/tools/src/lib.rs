@@ -8,9 +8,9 @@ pub mod vendor;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use process::remove_temporary_files;
+pub use process::abandon;
 
 /// One source file and the flags to compile it with.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -23,10 +23,16 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
-    fn folder(&self) -> &Path {
+    fn folder(&self) -> PathBuf {
         let parent = Path::new(self.name).parent();
-        parent.filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
+        as_folder(parent.filter(|folder| folder.is_dir()).unwrap_or(Path::new(".")))
     }
+}
+
+/// The path in a form that no compiler takes for a flag (`-`), a file of flags (`@`) or its system root (`=`).
+pub fn as_folder(path: &Path) -> PathBuf {
+    let is_special = path.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@=$".contains(first));
+    if is_special { Path::new(".").join(path) } else { path.into() }
 }
 
 /// What a compiler made.

@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -67,8 +68,23 @@ fn scratch_prefix() -> String {
     format!("treepie-{}-", std::process::id())
 }
 
-/// Removes this process's temporary folders, for when it must end before their owners do.
-pub fn remove_temporary_files() {
+/// The programs that are running. The lock is also held to make a temporary folder, or a file in one.
+fn running() -> MutexGuard<'static, Vec<Child>> {
+    static RUNNING: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn stop(mut child: Child) {
+    // It can only have ended by itself meanwhile, which is as good.
+    let _ = child.kill().and_then(|()| child.wait());
+}
+
+/// Stops every program and removes every temporary folder, for when the process is about to end.
+/// Threads that use this crate wait for that end.
+pub fn abandon() {
+    let mut running = running();
+    running.drain(..).for_each(stop);
+    std::mem::forget(running);
     for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(&scratch_prefix()) {
             // Nothing more can be done about a failure on the way out.
@@ -83,6 +99,7 @@ fn unwritable(error: io::Error) -> Error {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
+        let _running = running();
         tempfile::Builder::new().prefix(&scratch_prefix()).tempdir().map(Self).map_err(unwritable)
     }
 
@@ -97,6 +114,7 @@ impl Scratch {
         }
         let path = self.path(name);
         let folder = path.parent().unwrap_or(&path);
+        let _running = running();
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, bytes)).map_err(unwritable)?;
         Ok(path)
     }
@@ -125,31 +143,39 @@ impl Scratch {
         let broken = |what: String| Error::Unusable(format!("{name} {what}"));
         // Files, unlike pipes, cannot fill up and stall either side.
         let stdin = File::open(self.write("stdin", input)?).map_err(unwritable)?;
-        let log = File::create(self.path("log")).map_err(unwritable)?;
+        let log = File::options().write(true).open(self.write("log", "")?).map_err(unwritable)?;
         command.stdin(stdin).stdout(Stdio::from(log.try_clone().map_err(unwritable)?)).stderr(log);
-        let mut child = command.spawn().map_err(|error| broken(format!("cannot start: {error}")))?;
-
-        let limit = env::var(TIMEOUT_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
-        let limit = limit.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let start = Instant::now();
-        let status = loop {
-            match child.try_wait().map_err(|error| broken(format!("was lost: {error}")))? {
-                Some(status) => break status,
-                None if start.elapsed().as_secs() < limit => thread::sleep(POLL_INTERVAL),
-                None => {
-                    // It can only have ended by itself meanwhile, which is as good.
-                    let _ = child.kill().and_then(|()| child.wait());
-                    return Err(broken(format!(
-                        "was stopped after {limit} s; {TIMEOUT_VARIABLE} sets this limit"
-                    )));
-                }
-            }
-        };
+        // A program that is stopped cannot remove its own temporary files.
+        command.env("TMPDIR", self.0.path());
+        let status = run_to_end(command).map_err(broken)?;
         let said = String::from_utf8_lossy(&self.read("log")?).trim().to_owned();
         match status.code() {
             Some(0) => Ok(said),
             Some(_) if !said.is_empty() => Err(Error::Rejected(said)),
             _ => Err(broken(format!("failed ({status}) {said}").trim_end().to_owned())),
         }
+    }
+}
+
+fn run_to_end(command: &mut Command) -> std::result::Result<ExitStatus, String> {
+    let limit = env::var(TIMEOUT_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
+    let (limit, start) = (limit.unwrap_or(DEFAULT_TIMEOUT_SECONDS), Instant::now());
+    let mut children = running();
+    let mut child = command.spawn().map_err(|error| format!("cannot start: {error}"))?;
+    loop {
+        match child.try_wait().map_err(|error| format!("was lost: {error}"))? {
+            Some(status) => return Ok(status),
+            None if start.elapsed().as_secs() < limit => {}
+            None => {
+                stop(child);
+                return Err(format!("was stopped after {limit} s; {TIMEOUT_VARIABLE} sets this limit"));
+            }
+        }
+        let id = child.id();
+        children.push(child);
+        drop(children);
+        thread::sleep(POLL_INTERVAL);
+        children = running();
+        child = children.extract_if(.., |other| other.id() == id).next().ok_or("was lost")?;
     }
 }

@@ -1,6 +1,6 @@
 //! The vendors' own compilers, whose binaries the emulator runs like ours.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::PathBuf;
 
@@ -27,9 +27,21 @@ fn ocloc(input: &[u8], flags: &[OsString], mode: &[&str]) -> Result<Output> {
     let mut command = find("ocloc")?.command();
     command.args(["compile", "-exclude_ir", "-output_no_suffix", "-output", "out"]).args(mode);
     command.arg("-file").arg(scratch.write("input", input)?).arg("-out_dir").arg(scratch.path(""));
-    command.arg("-options").arg(flags.join(" ".as_ref()));
+    command.arg("-options").arg(one_line(flags)?);
     let log = scratch.run(&mut command, "")?;
     Ok(Output { bytes: scratch.read("out.bin")?, log, ..Output::default() })
+}
+
+/// `ocloc` takes all flags as one word, which it splits at spaces outside double quotes. It has no escapes.
+fn one_line(flags: &[OsString]) -> Result<OsString> {
+    let quote = |flag: &OsString| match flag.to_string_lossy() {
+        text if !text.contains(char::is_whitespace) && text.matches('"').count() % 2 == 0 => Ok(flag.clone()),
+        text if text.contains('"') => {
+            Err(Error::Rejected(format!("ocloc cannot be given the option {text}")))
+        }
+        _ => Ok([OsStr::new("\""), flag, OsStr::new("\"")].into_iter().collect()),
+    };
+    Ok(flags.iter().map(quote).collect::<Result<Vec<OsString>>>()?.join(" ".as_ref()))
 }
 
 /// OpenCL C to a code object for `processor`, by clang and the ROCm device libraries.
@@ -53,4 +65,15 @@ fn debian_device_libraries() -> Option<PathBuf> {
         Some(entry.path().join(format!("lib/clang/{version}/amdgcn/bitcode")))
     });
     versions.filter(|folder| folder.is_dir()).max()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_with_spaces_stays_one_flag() {
+        assert_eq!(one_line(&["-DA=1 -w".into(), "-DB=\"b\"".into()]).unwrap(), "\"-DA=1 -w\" -DB=\"b\"");
+        assert!(one_line(&["-DA=\" -w".into()]).is_err());
+    }
 }

@@ -19,6 +19,7 @@ use crate::{Error, ErrorKind, Language, Options, Program, Result, Source, front}
 /// # Ok::<(), treepie::Error>(())
 /// ```
 pub fn compile(source: &Source, options: &Options) -> Result<Program> {
+    source.check().map_err(|error| error.in_file(&source.name))?;
     let program = match source.language {
         Language::Binary => machine::load(source.bytes()).map(|packed| Program::new(&source.name, packed)),
         Language::Assembly => machine::assemble(source).map(|packed| Program::new(&source.name, packed)),
@@ -59,6 +60,7 @@ fn translate(source: &Source, options: &Options) -> Result<Program> {
 pub fn optimize(source: &Source, options: &Options, passes: &[&str]) -> Result<String> {
     let run = || {
         options.check()?;
+        source.check()?;
         let verbatim = Options { target: crate::Target::Ir, optimize: false, ..options.clone() };
         let mut read = front::read(source, &verbatim)?;
         read.refused.into_iter().next().map_or(Ok(()), Err)?;

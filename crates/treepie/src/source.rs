@@ -1,12 +1,13 @@
 //! An input, and how its language is told.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
-use std::{fmt, fs};
 
 use treepie_ir::Module;
+use treepie_launch::limits;
 
 use crate::{Error, Result};
 
@@ -115,6 +116,12 @@ impl<'a> Source<'a> {
         if let Content::Built(module, _) = &self.content { Some(module) } else { None }
     }
 
+    /// Refuses what no reader should be given, also where the caller has named the language.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Content::Bytes(bytes) = &self.content else { return Ok(()) };
+        limits::SOURCE_BYTES.check(bytes.len()).and_then(|()| refuse_foreign(bytes)).map_err(Error::input)
+    }
+
     /// A source whose language is told by its first bytes, else by the extension of `name`, else by
     /// its words.
     ///
@@ -132,7 +139,9 @@ impl<'a> Source<'a> {
     /// Reads a file, and tells its language as [`Source::detect`] does.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        let bytes = fs::read(path).map_err(|error| Error::input(error).in_file(&name))?;
+        let bytes = limits::SOURCE_BYTES
+            .read_file(path.as_ref())
+            .map_err(|error| Error::input(error).in_file(&name))?;
         Self::detect(name, bytes)
     }
 
@@ -185,14 +194,24 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
 }
 
+fn refuse_foreign(bytes: &[u8]) -> std::result::Result<(), String> {
+    match bytes {
+        _ if LLVM_BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) => {
+            Err("this is LLVM bitcode; make text of it with llvm-dis".into())
+        }
+        [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..] => {
+            Err("it looks like UTF-16 with no byte-order mark; save it as UTF-8".into())
+        }
+        _ => Ok(()),
+    }
+}
+
 fn detect(name: &str, bytes: &[u8]) -> std::result::Result<Language, String> {
     let starts_with_any = |magic: &[&[u8]]| magic.iter().any(|magic| bytes.starts_with(magic));
     if let Some(row) = ROWS.iter().find(|row| starts_with_any(row.magic)) {
         return Ok(row.language);
     }
-    if starts_with_any(&LLVM_BITCODE_MAGIC) {
-        return Err("this is LLVM bitcode; make text of it with llvm-dis".into());
-    }
+    refuse_foreign(bytes)?;
     if bytes.is_empty() {
         return Err("the file is empty".into());
     }

@@ -1,31 +1,37 @@
 //! Reads AmberScript.
 
 use std::collections::HashMap;
-use std::fs;
 use std::iter;
-use std::path::Path;
 
 use treepie::Language;
+use treepie_launch::limits::AMBER_FIELDS;
 
 use super::check::{Expectation, Relation, Tolerance};
 use super::layout::{Layout, Scalar};
 use super::lines::{self, Lines, Words};
 use super::pipeline_block;
+use super::room::Room;
 use super::script::{self, Action, Buffer, Parsed, Pipeline, Script, Shader, Step};
+
+/// Gives the path and the contents of a file that the script names.
+pub type Files<'a> = &'a dyn Fn(&str) -> Parsed<(String, Vec<u8>)>;
 
 struct Parser<'a, 'text> {
     lines: &'a mut Lines<'text>,
-    /// Where the files that the script names are.
-    folder: &'a Path,
+    files: Files<'a>,
+    room: &'a Room,
+    /// Structs of structs can double their numbers with each line.
+    fields: Room,
     script: Script,
     virtual_files: HashMap<&'text str, String>,
     /// Each under std430, then under std140.
     structs: HashMap<&'text str, [Layout; 2]>,
 }
 
-pub fn parse(lines: &mut Lines, folder: &Path) -> Parsed<Script> {
+pub fn parse(lines: &mut Lines, files: Files, room: &Room) -> Parsed<Script> {
     let (script, virtual_files, structs) = Default::default();
-    let mut parser = Parser { lines, folder, script, virtual_files, structs };
+    let mut parser =
+        Parser { lines, files, room, fields: Room::new(AMBER_FIELDS), script, virtual_files, structs };
     while let Some(mut words) = parser.lines.statement() {
         parser.statement(&mut words)?;
         words.end()?;
@@ -100,9 +106,8 @@ impl<'text> Parser<'_, 'text> {
     }
 
     fn file(&self, words: &mut Words) -> Parsed<(String, Vec<u8>)> {
-        let path = self.folder.join(words.word("a file")?.trim_matches('"'));
-        let bytes = fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        Ok((path.display().to_string(), bytes))
+        let (path, bytes) = (self.files)(words.word("a file")?.trim_matches('"'))?;
+        self.room.take(bytes.len()).map(|_| (path, bytes))
     }
 
     fn shader(&mut self, words: &mut Words) -> Parsed {
@@ -165,6 +170,7 @@ impl<'text> Parser<'_, 'text> {
                     _ => return Err(format!("expected OFFSET, ARRAY_STRIDE or MATRIX_STRIDE, not `{word}`")),
                 } = Some(words.count()? as usize);
             }
+            self.fields.take(self.layout(member_type, false)?.fields.len())?;
             for (std140, members) in [false, true].into_iter().zip(&mut members) {
                 members
                     .push((self.layout(member_type, std140)?.strided(array_stride, matrix_stride)?, offset));
@@ -194,7 +200,7 @@ impl<'text> Parser<'_, 'text> {
                     *words = self.lines.statement().ok_or("the data has no END")?;
                     values.extend(words.scalars());
                 }
-                layout.encode(values.len(), values)?
+                layout.encode(values.len(), values, self.room)?
             }
             "SIZE" => self.initial_bytes(&layout, words.count()? as usize, words)?,
             "WIDTH" => {
@@ -212,16 +218,16 @@ impl<'text> Parser<'_, 'text> {
     fn initial_bytes(&self, layout: &Layout, items: usize, words: &mut Words) -> Parsed<Vec<u8>> {
         let count = items.saturating_mul(layout.fields.len());
         match words.word("FILL, SERIES_FROM or FILE")? {
-            "FILL" => layout.encode(count, iter::repeat(words.scalar()?)),
+            "FILL" => layout.encode(count, iter::repeat(words.scalar()?), self.room),
             "SERIES_FROM" => {
                 let start = words.scalar()?;
                 words.expect("INC_BY")?;
                 let step = words.scalar()?;
-                layout.encode(count, iter::successors(Some(start), |value| Some(value.plus(step))))
+                layout.encode(count, iter::successors(Some(start), |value| Some(value.plus(step))), self.room)
             }
             "FILE" => {
                 let mut bytes = self.file_bytes(layout, words)?;
-                bytes.resize(layout.size_of(items)?.max(bytes.len()), 0);
+                self.room.grow(&mut bytes, layout.size_of(items))?;
                 Ok(bytes)
             }
             other => Err(format!("expected FILL, SERIES_FROM or FILE, not `{other}`")),
@@ -240,12 +246,12 @@ impl<'text> Parser<'_, 'text> {
             values.extend(words.scalars());
             words.end().map_err(|why| format!("{name}:{}: {why}", lines.number()))?;
         }
-        layout.encode(values.len(), values)
+        layout.encode(values.len(), values, self.room)
     }
 
     fn pipeline(&mut self, name: &str, mut pipeline: Pipeline) -> Parsed {
         pipeline.name = fresh(name, self.script.pipeline_named(name))?;
-        pipeline_block::parse(self.lines, &self.script, &mut pipeline)?;
+        pipeline_block::parse(self.lines, &self.script, self.room, &mut pipeline)?;
         self.script.pipelines.push(pipeline);
         Ok(())
     }

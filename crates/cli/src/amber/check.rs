@@ -131,16 +131,23 @@ impl Expectation {
                 wrong.push((at, actual, expected));
             }
         }
-        report(buffer, &self.layout, self.relation, &wrong)
+        report(buffer, &self.layout, self.relation, wrong.into_iter())
     }
 }
 
 /// Describes the first of the offsets, actual and expected values that do not agree.
-fn report(buffer: &Buffer, layout: &Layout, relation: Relation, wrong: &[(usize, Scalar, Scalar)]) -> Parsed {
-    let Some((at, actual, expected)) = wrong.first() else { return Ok(()) };
+fn report(
+    buffer: &Buffer,
+    layout: &Layout,
+    relation: Relation,
+    mut wrong: impl Iterator<Item = (usize, Scalar, Scalar)>,
+) -> Parsed {
+    let Some((at, actual, expected)) = wrong.next() else { return Ok(()) };
     let (name, index) = (&buffer.name, at / layout.stride);
-    let others =
-        if wrong.len() > 1 { format!(", and {} more differ", wrong.len() - 1) } else { String::new() };
+    let others = match wrong.count() {
+        0 => String::new(),
+        more => format!(", and {more} more differ"),
+    };
     Err(format!(
         "buffer `{name}`, index {index} (byte {at}): expected {relation}{expected}, actual {actual}{others}"
     ))
@@ -154,8 +161,9 @@ pub fn compare(actual: &Buffer, expected: &Buffer, error_limit: Option<f64>) -> 
     let layout = &actual.layout;
     let pairs = layout.values(&actual.bytes).zip(layout.values(&expected.bytes));
     if let Some(limit) = error_limit {
-        let squares: Vec<f64> = pairs.map(|((_, a), (_, b))| (a.float() - b.float()).powi(2)).collect();
-        let error = (squares.iter().sum::<f64>() / squares.len().max(1) as f64).sqrt();
+        let squares = pairs.map(|((_, a), (_, b))| (a.float() - b.float()).powi(2));
+        let (sum, count) = squares.fold((0.0, 0usize), |(sum, count), square| (sum + square, count + 1));
+        let error = (sum / count.max(1) as f64).sqrt();
         return if error <= limit {
             Ok(())
         } else {
@@ -166,11 +174,8 @@ pub fn compare(actual: &Buffer, expected: &Buffer, error_limit: Option<f64>) -> 
         let (at, element) = layout.place(index);
         element.bits(&actual.bytes[at..]) != element.bits(&expected.bytes[at..])
     };
-    let wrong: Vec<_> = pairs
-        .enumerate()
-        .filter(|&(index, _)| differs(index))
-        .map(|(_, ((at, a), (_, b)))| (at, a, b))
-        .collect();
-    report(actual, layout, Relation::Equal, &wrong)?;
+    let wrong =
+        pairs.enumerate().filter(|&(index, _)| differs(index)).map(|(_, ((at, a), (_, b)))| (at, a, b));
+    report(actual, layout, Relation::Equal, wrong)?;
     if actual.bytes == expected.bytes { Ok(()) } else { Err(format!("{names} differ between their values")) }
 }

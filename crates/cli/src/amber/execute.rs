@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use treepie::{Language, Options, Program, Source};
 
 use super::check;
+use super::room::Room;
 use super::script::{Action, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
 use crate::dispatch::{self, Dispatch, Runner};
 use crate::failure::{Failure, Result};
@@ -15,12 +16,13 @@ struct Session<'a> {
     pipelines: &'a [Pipeline],
     options: Options,
     runner: &'a Runner,
+    room: &'a Room,
     buffers: Vec<Buffer>,
     /// By pipeline, once it has run.
     programs: HashMap<usize, Program>,
 }
 
-pub fn execute(file: &str, script: Script, options: &Options, runner: &Runner) -> Result {
+pub fn execute(file: &str, script: Script, options: &Options, runner: &Runner, room: &Room) -> Result {
     let Script { buffers, shaders, pipelines, steps, robust } = script;
     if steps.is_empty() {
         return Err(Failure::input(format!("{file}: the script neither runs nor checks anything")));
@@ -29,7 +31,7 @@ pub fn execute(file: &str, script: Script, options: &Options, runner: &Runner) -
     options.robust = robust;
     let programs = HashMap::new();
     let mut session =
-        Session { file, shaders: &shaders, pipelines: &pipelines, options, runner, buffers, programs };
+        Session { file, shaders: &shaders, pipelines: &pipelines, options, runner, room, buffers, programs };
     session.steps(&steps)?;
     // A shader that is attached must compile, even if it never runs.
     for (index, pipeline) in pipelines.iter().enumerate().rev() {
@@ -58,6 +60,8 @@ impl Session<'_> {
                 check::compare(&self.buffers[actual], &self.buffers[expected], error_limit).map_err(placed)
             }
             &Action::Copy { from, to } => {
+                let [new, old] = [from, to].map(|buffer| self.buffers[buffer].bytes.len());
+                self.room.take(new.saturating_sub(old)).map_err(placed)?;
                 self.buffers[to].bytes = self.buffers[from].bytes.clone();
                 Ok(())
             }

@@ -1,17 +1,18 @@
 //! Amber's data types, and where their numbers lie in a buffer.
 
 use std::fmt;
+use std::rc::Rc;
 use std::str::FromStr;
 
 use treepie_float::{Conversion, Format, Number, Rounding};
+use treepie_launch::limits::AMBER_BYTES;
 
+use super::room::Room;
 use super::script::Parsed;
 use crate::data::Element;
 
 /// The alignment of arrays, matrix columns and structs under std140.
 const STD140_ALIGNMENT: usize = 16;
-/// The most bytes in a buffer.
-const MAX_BUFFER: usize = 1 << 30;
 
 /// A number as a script writes it, or as a buffer holds it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -85,7 +86,7 @@ impl Scalar {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     /// Each number's offset and type. There is at least one.
-    pub fields: Vec<(usize, Element)>,
+    pub fields: Rc<[(usize, Element)]>,
     /// From one item to the next.
     pub stride: usize,
     pub alignment: usize,
@@ -132,13 +133,13 @@ impl Layout {
             return Ok(self);
         }
         let (old, new) = (self.alignment, columns.unwrap_or(self.alignment));
-        self.fields.iter_mut().for_each(|(at, _)| *at = *at / old * new + *at % old);
+        self.fields = self.fields.iter().map(|&(at, element)| (at / old * new + at % old, element)).collect();
         self.stride = items.unwrap_or(self.stride.div_ceil(old) * new);
         let end =
             self.fields.iter().try_fold(0, |end, &(at, element)| (at >= end).then(|| at + element.size()));
         match end.is_none_or(|end| end > self.stride) {
             true => Err("the stride is too small for the type".into()),
-            false => Ok(self),
+            false => AMBER_BYTES.check(self.stride).map(|()| self),
         }
     }
 
@@ -151,14 +152,16 @@ impl Layout {
             fields.extend(member.fields.iter().map(|&(at, element)| (start + at, element)));
             // A scalar may follow in the padding of a three-component vector.
             let is_triple = member.fields.len() == 3 && member.stride == member.alignment;
-            end = end.max(start + if is_triple { member.stride / 4 * 3 } else { member.stride });
+            let last = member.fields.iter().map(|&(at, element)| at + element.size()).max().unwrap_or(0);
+            end = end.max(start + if is_triple { last.max(member.stride / 4 * 3) } else { member.stride });
             alignment = alignment.max(member.alignment);
         }
         let stride = stride.unwrap_or(end.next_multiple_of(alignment));
         if fields.is_empty() || stride < end {
             return Err("a struct needs members that fit in its stride".into());
         }
-        Ok(Self { fields, stride, alignment })
+        AMBER_BYTES.check(stride)?;
+        Ok(Self { fields: fields.into(), stride, alignment })
     }
 
     /// The offset and type of a buffer's `index`-th number.
@@ -173,14 +176,18 @@ impl Layout {
         places.map(|(at, element)| (at, Scalar::from_bits(element, element.bits(&bytes[at..]))))
     }
 
-    pub fn size_of(&self, items: usize) -> Parsed<usize> {
-        let size = items.checked_mul(self.stride).filter(|&size| size <= MAX_BUFFER);
-        size.ok_or_else(|| format!("a buffer holds at most {MAX_BUFFER} bytes"))
+    pub fn size_of(&self, items: usize) -> usize {
+        items.saturating_mul(self.stride)
     }
 
     /// The bytes of `count` numbers, up to the end of the last item.
-    pub fn encode(&self, count: usize, values: impl IntoIterator<Item = Scalar>) -> Parsed<Vec<u8>> {
-        let mut bytes = vec![0; self.size_of(count.div_ceil(self.fields.len()))?];
+    pub fn encode(
+        &self,
+        count: usize,
+        values: impl IntoIterator<Item = Scalar>,
+        room: &Room,
+    ) -> Parsed<Vec<u8>> {
+        let mut bytes = vec![0; room.take(self.size_of(count.div_ceil(self.fields.len())))?];
         for (index, value) in values.into_iter().take(count).enumerate() {
             let (at, element) = self.place(index);
             bytes[at..][..element.size()]

@@ -9,6 +9,7 @@ mod execute;
 mod layout;
 mod lines;
 mod pipeline_block;
+mod room;
 mod script;
 mod vk_script;
 
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use treepie::Options;
+use treepie_launch::limits::AMBER_BYTES;
 
 use crate::dispatch::Runner;
 use crate::failure::{Failure, Result};
@@ -58,11 +60,18 @@ impl Test {
         let (name, bytes) = (input::name(file), input::read(file)?);
         let text = lines::text(&bytes);
         let mut lines = lines::Lines::new(&text);
+        let beside = |name: &str| {
+            let path = file.parent().unwrap_or(file).join(name);
+            let bytes = AMBER_BYTES.read_file(&path);
+            let bytes = bytes.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            Ok((path.display().to_string(), bytes))
+        };
+        let room = room::Room::new(AMBER_BYTES);
         let parsed = match text.trim_start().starts_with("#!amber") {
-            true => amber_script::parse(&mut lines, file.parent().unwrap_or(file)),
-            false => vk_script::parse(&mut lines),
+            true => amber_script::parse(&mut lines, &beside, &room),
+            false => vk_script::parse(&mut lines, &room),
         };
         let script = parsed.map_err(|why| Failure::input(format!("{name}:{}: {why}", lines.number())))?;
-        execute::execute(&name, script, options, &self.runner)
+        execute::execute(&name, script, options, &self.runner, &room)
     }
 }

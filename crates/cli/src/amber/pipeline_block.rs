@@ -5,9 +5,10 @@ use treepie::Specialization;
 use super::amber_script::unsupported;
 use super::layout::{self, Layout};
 use super::lines::{Lines, Words};
+use super::room::Room;
 use super::script::{Bound, Given, ParameterName, Parsed, Pipeline, Script, SubgroupSize};
 
-pub fn parse(lines: &mut Lines, script: &Script, pipeline: &mut Pipeline) -> Parsed {
+pub fn parse(lines: &mut Lines, script: &Script, room: &Room, pipeline: &mut Pipeline) -> Parsed {
     while let Some(mut words) = lines.in_block()? {
         match words.word("a command")? {
             "ATTACH" => attach(&mut words, script, pipeline)?,
@@ -24,7 +25,9 @@ pub fn parse(lines: &mut Lines, script: &Script, pipeline: &mut Pipeline) -> Par
                 let layout = Layout::amber(name, false)
                     .ok_or_else(|| format!("the type `{name}` is not supported"))?;
                 let values = words.some_scalars()?;
-                pipeline.arguments.push((parameter, Given::Bytes(layout.encode(values.len(), values)?)));
+                pipeline
+                    .arguments
+                    .push((parameter, Given::Bytes(layout.encode(values.len(), values, room)?)));
             }
             "SHADER_OPTIMIZATION" | "COMPILE_OPTIONS" => {
                 script.shader_named(words.word("a shader")?)?;

@@ -8,10 +8,12 @@ use super::amber_script::unsupported;
 use super::check::{DEFAULT_TOLERANCE, Expectation, Relation, Tolerance};
 use super::layout::Layout;
 use super::lines::{Lines, Words};
+use super::room::Room;
 use super::script::{self, Action, Bound, Buffer, Parsed, Pipeline, Script, Shader, Step};
 
 /// A script has one shader and one set of buffers. Each entry point gets a pipeline of them.
-struct Parser {
+struct Parser<'a> {
+    room: &'a Room,
     script: Script,
     bindings: BTreeMap<[u32; 3], Bound>,
     push_constants: Option<usize>,
@@ -20,9 +22,9 @@ struct Parser {
     tolerance: Tolerance,
 }
 
-pub fn parse(lines: &mut Lines) -> Parsed<Script> {
+pub fn parse(lines: &mut Lines, room: &Room) -> Parsed<Script> {
     let (script, bindings, push_constants, sizes) = Default::default();
-    let mut parser = Parser { script, bindings, push_constants, sizes, tolerance: DEFAULT_TOLERANCE };
+    let mut parser = Parser { room, script, bindings, push_constants, sizes, tolerance: DEFAULT_TOLERANCE };
     parser.script.pipelines.push(Pipeline::default());
     let mut section = String::new();
     while let Some(mut words) = lines.statement() {
@@ -44,7 +46,7 @@ pub fn parse(lines: &mut Lines) -> Parsed<Script> {
     parser.finish()
 }
 
-impl Parser {
+impl Parser<'_> {
     fn open_section(&mut self, section: &str, lines: &mut Lines) -> Parsed {
         let language = match section {
             "[require]" | "[test]" => return Ok(()),
@@ -149,21 +151,20 @@ impl Parser {
     fn write(&mut self, buffer: usize, std140: bool, words: &mut Words) -> Parsed<Action> {
         let layout = layout(words, std140)?;
         self.used_as(buffer, &layout);
-        let offset = Layout::bytes().size_of(words.count()? as usize)?;
+        let offset = words.count()? as usize;
         let values = words.some_scalars()?;
-        Ok(Action::Write { buffer, offset, bytes: layout.encode(values.len(), values)? })
+        Ok(Action::Write { buffer, offset, bytes: layout.encode(values.len(), values, self.room)? })
     }
 
     fn finish(mut self) -> Parsed<Script> {
         for (buffer, items) in self.sizes {
             let buffer = &mut self.script.buffers[buffer];
-            buffer.bytes.resize(buffer.layout.size_of(items)?.max(buffer.bytes.len()), 0);
+            self.room.grow(&mut buffer.bytes, buffer.layout.size_of(items))?;
         }
         // A buffer has its final size from the start.
         for step in &self.script.steps {
             if let Action::Write { buffer, offset, bytes } = &step.action {
-                let contents = &mut self.script.buffers[*buffer].bytes;
-                contents.resize(contents.len().max(offset + bytes.len()), 0);
+                self.room.grow(&mut self.script.buffers[*buffer].bytes, offset + bytes.len())?;
             }
         }
         for pipeline in &mut self.script.pipelines {

@@ -23,10 +23,12 @@ macro_rules! driver {
 
         impl $Name {
             fn load(library: &'static libloading::Library) -> Result<Self> {
-                // SAFETY: each type is the one in the driver's header, and the library stays loaded.
                 Ok(Self {
-                    $($function: *unsafe { library.get(stringify!($function)) }
-                        .map_err(|_| Failure::input(concat!("the driver lacks ", stringify!($function))))?,)*
+                    $($function: {
+                        // SAFETY: each type is the one in the driver's header, and the library stays loaded.
+                        let found = unsafe { library.get(stringify!($function)) };
+                        *found.map_err(|_| Failure::input(concat!("the driver lacks ", stringify!($function))))?
+                    },)*
                 })
             }
         }

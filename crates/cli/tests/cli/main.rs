@@ -6,9 +6,14 @@ mod compile;
 mod conversions;
 mod gfx900;
 mod kernels;
+mod limits;
+mod names;
 mod random;
 mod report;
 mod run;
+mod saved;
+#[cfg(target_os = "linux")]
+mod surroundings;
 #[cfg(unix)]
 mod tools;
 

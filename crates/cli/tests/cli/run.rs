@@ -48,7 +48,9 @@ fn a_launch_that_does_not_fit_the_kernel_is_explained() {
         .run(&format!("{ADD} --arg out:u32:3 --arg u64:1"))
         .fails(1, "(`amount`) must be a value of 4 bytes");
     folder.run(&format!("{ADD} --arg in:absent.npy --arg u32:1")).fails(1, "absent.npy: cannot read");
-    folder.run(&format!("{ADD} --arg out:u64:{} --arg u32:1", u64::MAX)).fails(1, "there is no memory for");
+    folder
+        .run(&format!("{ADD} --arg out:u64:{} --arg u32:1", u64::MAX))
+        .fails(1, "passes the limit of 8589934592 bytes in a buffer");
 }
 
 #[test]

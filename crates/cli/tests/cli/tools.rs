@@ -14,7 +14,7 @@ fn compile_with(name: &str, script: &str, options: &str) -> Outcome {
     fs::create_dir(folder.path("tmp")).unwrap();
     let mut command = folder.command(&format!("compile k.cl -t ir {options}"));
     command.env("PATH", folder.path("bin")).env("TMPDIR", folder.path("tmp"));
-    let limit = if script.contains("sleep") { "1" } else { "60" };
+    let limit = if script.starts_with("exec /bin/sleep") { "1" } else { "60" };
     let outcome = Outcome::of(command.env("TREEPIE_TOOL_TIMEOUT", limit), b"");
     assert_eq!(folder.names("tmp"), [""; 0]);
     outcome
@@ -49,9 +49,28 @@ fn a_hanging_clang_is_stopped() {
 }
 
 #[test]
-fn an_interrupt_cleans_up() {
-    let outcome = compile_with("clang-99", "kill -TERM $PPID; while kill -0 $PPID; do :; done", "");
+fn an_interrupt_stops_clang_and_cleans_up() {
+    let notes = Folder::new().with("pid", "");
+    let script = format!(
+        "echo $$ > '{}'; : > $TMPDIR/own; kill -TERM $PPID; exec /bin/sleep 30",
+        notes.path("pid").display()
+    );
+    let outcome = compile_with("clang-99", &script, "");
     assert_eq!((outcome.status, outcome.stderr.as_str()), (None, "error: interrupted\n"));
+    let clang = String::from_utf8(notes.read("pid")).unwrap().trim().parse().unwrap();
+    assert!(nix::sys::signal::kill(nix::unistd::Pid::from_raw(clang), None).is_err());
+}
+
+#[test]
+fn a_crashing_clang_is_reported_and_its_files_are_removed() {
+    compile_with("clang-99", ": > $TMPDIR/own; kill -KILL $$", "").fails(1, "clang-99 failed (signal: 9");
+}
+
+#[test]
+fn no_value_is_taken_for_a_file_of_flags() {
+    let echo = "printf '[%s]' \"$@\"; exit 1";
+    compile_with("clang-99", echo, "-I @flags -I=-").fails(1, "[-I./@flags][-I./-]");
+    compile_with("clang-99", echo, "-D @flags").fails(1, "a macro is NAME or NAME=VALUE");
 }
 
 #[test]

@@ -5,8 +5,10 @@
 use std::fmt::Write;
 
 use rmpv::Value;
-use treepie_launch::{Binding, Parameter, ParameterKind, Signature};
-use yaml_rust2::{Yaml, YamlLoader};
+use treepie_launch::{Binding, Parameter, ParameterKind, Signature, limits};
+use yaml_rust2::Yaml;
+use yaml_rust2::parser::{Event, Parser};
+use yaml_rust2::scanner::TScalarStyle;
 
 use super::{CodeObject, DESCRIPTOR_SUFFIX, Descriptor, Hidden, HiddenArgument, Kernel, Setting};
 use crate::WAVE;
@@ -214,23 +216,37 @@ pub(crate) fn kernels(metadata: &Value) -> Result<Vec<(String, Kernel)>, String>
     items(&metadata["amdhsa.kernels"]).iter().map(read).collect()
 }
 
+/// Reads one document, with no recursion. Aliases are refused, since they can make a small text a huge value.
 pub(crate) fn from_yaml(source: &str) -> Result<Value, String> {
-    /// The metadata nests this deep: the kernels, a kernel, its arguments, an argument, its binding.
-    const DEPTH: u32 = 6;
-    fn convert(yaml: &Yaml, depth: u32) -> Value {
-        match yaml {
-            Yaml::Integer(number) => (*number).into(),
-            Yaml::String(text) => text[..].into(),
-            Yaml::Boolean(truth) => (*truth).into(),
-            Yaml::Array(items) if depth > 0 => items.iter().map(|item| convert(item, depth - 1)).collect(),
-            Yaml::Hash(entries) if depth > 0 => Value::Map(
-                entries.iter().map(|(key, value)| (convert(key, 0), convert(value, depth - 1))).collect(),
-            ),
-            _ => Value::Nil,
+    let wrong = |why: &dyn ToString| format!("in the metadata: {}", why.to_string());
+    let (mut parser, mut open) = (Parser::new_from_str(source), Vec::<Vec<Value>>::new());
+    loop {
+        let value = match parser.next_token().map_err(|error| wrong(&error))?.0 {
+            Event::Scalar(text, TScalarStyle::Plain, _, None) => match Yaml::from_str(&text) {
+                Yaml::Integer(number) => number.into(),
+                Yaml::Boolean(truth) => truth.into(),
+                _ => text.into(),
+            },
+            Event::Scalar(text, ..) => text.into(),
+            Event::SequenceStart(..) | Event::MappingStart(..) => {
+                open.push(Vec::new());
+                limits::YAML_DEPTH.check(open.len()).map_err(|why| wrong(&why))?;
+                continue;
+            }
+            Event::SequenceEnd => Value::Array(open.pop().unwrap_or_default()),
+            Event::MappingEnd => {
+                let mut items = open.pop().unwrap_or_default().into_iter();
+                Value::Map(std::iter::from_fn(|| items.next().zip(items.next())).collect())
+            }
+            Event::Alias(_) => return Err(wrong(&"an alias is not supported")),
+            Event::StreamEnd => return Ok(Value::Nil),
+            _ => continue,
+        };
+        match open.last_mut() {
+            Some(items) => items.push(value),
+            None => return Ok(value),
         }
     }
-    let documents = YamlLoader::load_from_str(source).map_err(|error| format!("in the metadata: {error}"))?;
-    Ok(documents.first().map_or(Value::Nil, |document| convert(document, DEPTH)))
 }
 
 /// Appends `value` as YAML, whose later lines start with `indent` spaces.
@@ -251,9 +267,21 @@ pub(crate) fn to_yaml(value: &Value, indent: usize, out: &mut String) {
             }
         }
         // Without the tag, LLVM takes a name such as `y` or `n` for a boolean.
-        Value::String(_) => {
-            _ = writeln!(out, "!str '{}'", text(value).replace('\'', "''").replace('\n', " "))
-        }
+        Value::String(_) => _ = writeln!(out, "!str {}", quoted(&text(value))),
         _ => _ = writeln!(out, "{value}"),
     }
+}
+
+/// Only double quotes have escapes.
+fn quoted(text: &str) -> String {
+    let is_plain =
+        |letter: char| !letter.is_control() && !"\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(letter);
+    if text.chars().all(is_plain) {
+        return format!("'{}'", text.replace('\'', "''"));
+    }
+    let escaped = |letter: char| match is_plain(letter) && !"\"\\".contains(letter) {
+        true => letter.to_string(),
+        false => format!("\\u{:04x}", u32::from(letter)),
+    };
+    format!("\"{}\"", String::from_iter(text.chars().map(escaped)))
 }

@@ -27,8 +27,7 @@ const RELATIVE_64: u32 = 13;
 const RELATIVE_ENTRY: u32 = 5;
 /// The padding between functions: `s_nop 0`.
 pub(crate) const PADDING: [u8; 4] = [0, 0, 0x80, 0xbf];
-/// The most bytes of data, and the largest alignment, that a file may ask for.
-pub(crate) const MOST_DATA: u64 = 1 << 30;
+/// The largest alignment that a file may ask for.
 pub(crate) const MOST_ALIGN: u64 = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
+use treepie_launch::limits;
 
 use super::RelocationKind::{Address, RelativeHigh, RelativeLow};
 use super::*;
@@ -92,7 +93,11 @@ impl CodeObject {
         reader.attach_kernels(kernels)?;
         reader.read_relocations()?;
         if reader.linked {
-            (0..reader.object.functions.len()).for_each(|function| reader.recover_relocations(function));
+            for (start, (_, home)) in reader.homes.clone() {
+                if let Home::Function(function) = home {
+                    reader.recover_relocations(function, start);
+                }
+            }
         }
         Ok(reader.object)
     }
@@ -100,7 +105,7 @@ impl CodeObject {
 
 impl Reader<'_> {
     fn find_sections(&mut self) -> Result<(), Error> {
-        let mut total = 0u64;
+        let (mut code, mut data) = (0, 0);
         for (index, header) in self.table.enumerate() {
             let (flags, size) = (header.sh_flags(LE), header.sh_size(LE));
             let holds_program = matches!(header.sh_type(LE), elf::SHT_PROGBITS | elf::SHT_NOBITS);
@@ -111,12 +116,21 @@ impl Reader<'_> {
             {
                 continue;
             }
-            let start = if self.linked { header.sh_addr(LE) } else { index.0 as u64 * 2 * MOST_DATA };
+            let start =
+                if self.linked { header.sh_addr(LE) } else { index.0 as u64 * 2 * limits::SOURCE_BYTES.most };
             let align = header.sh_addralign(LE).max(1);
-            total = total.saturating_add(size);
-            if total > MOST_DATA || start > u64::MAX / 2 || !align.is_power_of_two() || align > MOST_ALIGN {
+            // Sections may be all zeros or overlap, so the file's size bounds nothing.
+            let (limit, total) = match flags.contains(elf::SHF_EXECINSTR) {
+                true => {
+                    (limits::Limit { most: self.file.len() as u64, of: "bytes that the file has" }, &mut code)
+                }
+                false => (limits::DATA_BYTES, &mut data),
+            };
+            *total = size.saturating_add(*total);
+            limit.check(*total).map_err(|why| Error::new(format!("section {}: {why}", index.0)))?;
+            if start > u64::MAX / 2 || !align.is_power_of_two() || align > MOST_ALIGN {
                 return Err(Error::new(format!(
-                    "section {} has an impossible size, address or alignment",
+                    "section {} has an impossible address or alignment",
                     index.0
                 )));
             }
@@ -374,10 +388,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn recover_relocations(&mut self, function: usize) {
-        let start =
-            self.homes.iter().find(|(_, (_, home))| matches!(home, Home::Function(f) if *f == function));
-        let Some((&start, _)) = start else { return };
+    fn recover_relocations(&mut self, function: usize, start: u64) {
         let (code, mut offset, mut placed) = (&self.object.functions[function].code, 0, Vec::new());
         while offset < code.len() {
             let decoded = Instruction::decode(&code[offset..]);

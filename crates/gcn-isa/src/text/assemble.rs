@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use treepie_launch::limits;
+
+use super::name::{self, Quotes};
 use super::parse::{Statement, bounded, integer, reference, split};
 use crate::object::{
-    DESCRIPTOR_SUFFIX, Data, Descriptor, MOST_ALIGN, MOST_DATA, PADDING, Relocation, RelocationKind, Setting,
-    Symbol, Xnack, metadata,
+    DESCRIPTOR_SUFFIX, Data, Descriptor, MOST_ALIGN, PADDING, Relocation, RelocationKind, Setting, Symbol,
+    Xnack, metadata,
 };
 use crate::{Chip, CodeObject, Error, Function, GFX900, Kernel, register};
 
@@ -48,6 +51,8 @@ struct Assembler {
     branches: Vec<(usize, usize, usize, String)>,
     /// An alignment in code, which pads only if the same function goes on.
     align: usize,
+    /// What directives have asked for, in any section.
+    data_bytes: u64,
     descriptors: HashMap<String, Descriptor>,
     kernels: Vec<(String, Kernel)>,
     lines: Vec<[usize; 3]>,
@@ -68,6 +73,7 @@ pub fn assemble_with_lines(source: &str) -> Result<(CodeObject, Vec<[usize; 3]>)
         globals: HashSet::new(),
         branches: Vec::new(),
         align: 1,
+        data_bytes: 0,
         descriptors: HashMap::new(),
         kernels: Vec::new(),
         lines: Vec::new(),
@@ -79,10 +85,9 @@ pub fn assemble_with_lines(source: &str) -> Result<(CodeObject, Vec<[usize; 3]>)
 }
 
 fn without_comment(line: &str) -> &str {
-    let mut quoted = false;
+    let mut quotes = Quotes::default();
     let is_comment = |&(index, character): &(usize, char)| {
-        quoted ^= character == '"';
-        !quoted && (character == ';' || line[index..].starts_with("//"))
+        !quotes.cover(character) && (character == ';' || line[index..].starts_with("//"))
     };
     line[..line.char_indices().find(is_comment).map_or(line.len(), |(index, _)| index)].trim()
 }
@@ -111,9 +116,8 @@ impl Assembler {
         while let Some((line, number)) = lines.next() {
             self.line = number;
             let mut text = without_comment(line);
-            if let Some((label, rest)) = text.split_once(':')
-                && let Ok(Relocation { symbol, .. }) = reference(label)
-                && label.trim_matches('"') == symbol
+            if let Some((symbol, rest)) = name::take(text)
+                && let Some(rest) = rest.strip_prefix(':')
             {
                 self.label(symbol)?;
                 text = rest.trim();
@@ -186,11 +190,14 @@ impl Assembler {
         Ok(())
     }
 
+    fn grow(&mut self, bytes: u64) -> Done {
+        self.data_bytes = self.data_bytes.saturating_add(bytes);
+        limits::DATA_BYTES.check(self.data_bytes)
+    }
+
     fn append(&mut self, bytes: &[u8]) -> Done {
+        self.grow(bytes.len() as u64)?;
         match self.data() {
-            Some(data) if (data.bytes.len() + bytes.len()) as u64 > MOST_DATA => {
-                return Err("the data is too large".into());
-            }
             Some(data) => data.bytes.extend(bytes),
             None => self.function()?.code.extend(bytes),
         }
@@ -199,7 +206,7 @@ impl Assembler {
 
     fn directive(&mut self, name: &str, rest: &str) -> Done {
         let arguments = split(rest, |character| character == ',');
-        let first = arguments.first().map_or("", |first| first.trim_matches('"'));
+        let first = &*arguments.first().map_or(String::new(), |first| name::unquoted(first));
         match name {
             ".text" | ".rodata" | ".data" | ".bss" | ".section" => {
                 let section = if name == ".section" { first } else { name };
@@ -237,12 +244,17 @@ impl Assembler {
             }
             ".p2align" => {
                 let align = 1 << bounded(first, MOST_ALIGN.ilog2())?;
+                self.grow(align - 1)?;
                 match self.data() {
                     Some(data) => _ = data.pad(align),
                     None => self.align = align as usize,
                 }
             }
-            ".zero" => self.append(&vec![0; bounded(first, MOST_DATA as u32)? as usize])?,
+            ".zero" => {
+                let size = bounded(first, u32::MAX)?;
+                limits::DATA_BYTES.check(size)?;
+                self.append(&vec![0; size as usize])?;
+            }
             ".byte" => self.values(1, &arguments)?,
             ".short" => self.values(2, &arguments)?,
             ".long" => self.values(4, &arguments)?,
@@ -305,7 +317,7 @@ impl Assembler {
             Setting::UserRegisters,
             descriptor.get(Setting::UserRegisters).max(descriptor.user_registers_needed()),
         );
-        self.descriptors.insert(format!("{}{DESCRIPTOR_SUFFIX}", name.trim_matches('"')), descriptor);
+        self.descriptors.insert(format!("{}{DESCRIPTOR_SUFFIX}", name::unquoted(name)), descriptor);
         Ok(())
     }
 

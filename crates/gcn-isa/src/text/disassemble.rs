@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Write};
 
 use super::RELOCATIONS;
-use super::parse::{is_name_character, named_register};
+use super::name::quoted;
 use crate::object::{Data, Descriptor, Relocation, Setting, Xnack, metadata};
 use crate::{Chip, CodeObject, Function, Instruction, Kernel, register};
 
@@ -14,11 +14,6 @@ pub fn disassemble(object: &CodeObject) -> String {
     let mut out = String::new();
     write_object(object, &mut out).expect("a string takes any text");
     out
-}
-
-fn quoted(name: &str) -> String {
-    let plain = name.chars().all(is_name_character) && !name.starts_with(|c: char| c.is_ascii_digit());
-    if plain && named_register(name).is_none() { name.into() } else { format!("\"{name}\"") }
 }
 
 fn reference(relocation: &Relocation) -> String {

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod disassemble;
+mod name;
 mod parse;
 mod print;
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use treepie_float::Format as Float;
 
+use super::name::{self, Quotes};
 use super::*;
 use crate::object::Relocation;
 use crate::operand::{INLINE_FLOATS, STATUS_NAMES};
@@ -36,9 +37,9 @@ static MNEMONICS: LazyLock<HashMap<String, Vec<Instruction>>> = LazyLock::new(||
 
 /// Splits where `is_separator` holds outside all brackets and quotes, and drops empty pieces.
 pub(super) fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<&str> {
-    let (mut depth, mut quoted) = (0i32, false);
+    let (mut depth, mut quotes) = (0i32, Quotes::default());
     let pieces = text.split(|character| {
-        quoted ^= character == '"';
+        let quoted = quotes.cover(character);
         depth +=
             i32::from(!quoted) * (i32::from("([".contains(character)) - i32::from(")]".contains(character)));
         depth == 0 && !quoted && is_separator(character)
@@ -127,12 +128,7 @@ fn constant(text: &str, ty: Type) -> Option<Operand> {
 
 /// `name`, `"name"`, and either with a relocation's suffix and an addend.
 pub(super) fn reference(text: &str) -> Parsed<Relocation> {
-    let end = match text.strip_prefix('"') {
-        Some(rest) => rest.find('"').map(|end| end + 2),
-        None if text.starts_with(|c: char| c.is_ascii_digit()) => None,
-        None => text.find(|c| !is_name_character(c)).or(Some(text.len())).filter(|&end| end > 0),
-    };
-    let (name, rest) = text.split_at(end.ok_or_else(|| format!("`{text}` is not a symbol"))?);
+    let (name, rest) = name::take(text).ok_or_else(|| format!("`{text}` is not a symbol"))?;
     let known =
         RELOCATIONS.iter().find_map(|(kind, suffix)| Some((*kind, rest.strip_prefix(suffix)?.trim())));
     let (kind, addend) = known.unwrap_or((RelocationKind::Address, rest));
@@ -142,11 +138,7 @@ pub(super) fn reference(text: &str) -> Parsed<Relocation> {
         None if addend.starts_with('-') => integer(addend)?,
         None => return Err(format!("`{addend}` cannot follow the symbol `{name}`")),
     };
-    Ok(Relocation { offset: 0, kind, symbol: name.trim_matches('"').into(), addend })
-}
-
-pub(super) fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_.$".contains(character)
+    Ok(Relocation { offset: 0, kind, symbol: name, addend })
 }
 
 /// An instruction, and the symbol that stands for its literal or its branch distance.

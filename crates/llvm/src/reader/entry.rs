@@ -1,6 +1,7 @@
 //! Kernels and exported functions. Each gets a small function that takes its arguments and calls its body.
 
 use treepie_ir::{Access, Kernel, Space, Type, Value};
+use treepie_launch::limits;
 use treepie_launch::{Parameter, ParameterKind, Signature};
 
 use super::function::{self, Header};
@@ -10,8 +11,6 @@ use crate::lexer::Token;
 use crate::survey::FunctionText;
 use crate::types::{Scalar, Shape, Ty};
 
-/// No device takes more, and each of them is copied.
-pub(super) const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
 /// The work-items that LLVM allows in a group of an `amdgpu_kernel` that does not say.
 const DEFAULT_GROUP_ITEMS: u32 = 1024;
 
@@ -118,7 +117,7 @@ impl<'a> Reader<'a> {
     /// Copies an argument into private memory, which the optimiser turns back into registers.
     fn by_value(&mut self, ty: Ty, index: u32, stated_align: Option<u32>) -> Result<(ParameterKind, Value)> {
         let (size, align) = (self.types[ty].size, stated_align.unwrap_or(self.types[ty].align));
-        self.ensure(size <= MAX_ARGUMENT_BYTES, "an argument is too large")?;
+        self.within(limits::ARGUMENT_BYTES, size)?;
         let copy = self.variable(size, align)?;
         let piece = Type::scalar(8 << (size | align | Type::B64.bytes()).trailing_zeros());
         let piece =

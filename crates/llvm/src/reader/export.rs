@@ -6,8 +6,8 @@
 
 use smallvec::smallvec;
 use treepie_ir::{Access, Space, Type, Value};
+use treepie_launch::limits;
 
-use super::entry::MAX_ARGUMENT_BYTES;
 use super::function::{Header, Parameter};
 use super::{Parts, Reader, Typed, bits};
 use crate::cursor::Modifiers;
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
         let ty = self.types.parse(&mut pointee)?;
         let align = parameter.attributes.number("align")?.unwrap_or(self.types[ty].align);
         self.check_alignment(align)?;
-        self.ensure(self.types[ty].size <= MAX_ARGUMENT_BYTES, "an argument is too large")?;
+        self.within(limits::ARGUMENT_BYTES, self.types[ty].size)?;
         Ok(Some((self.types[ty].size, align.max(WORD_BYTES))))
     }
 

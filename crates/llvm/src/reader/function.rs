@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use treepie_ir::{Function, LocalId, SourcePlace, Value};
+use treepie_launch::limits;
 use treepie_structure::{Block, Graph, Plan, Span};
 
 use super::arithmetic::{FAST_MATH_FLAGS, is_operator};
@@ -17,9 +18,6 @@ use crate::lexer::{Kind, Token};
 use crate::metadata::Metadata;
 use crate::survey::FunctionText;
 use crate::types::{Shape, Ty, starts_type};
-
-/// The most instructions that a function may grow to while it is read.
-const MAX_INSTRUCTIONS: usize = 1 << 24;
 
 const TERMINATORS: [&str; 4] = ["br", "switch", "ret", "unreachable"];
 const CALLS: [&str; 4] = ["call", "tail", "musttail", "notail"];
@@ -211,7 +209,7 @@ impl<'a> Reader<'a> {
                 );
             }
         }
-        Ok(Outline { starts, plan: Plan::new(graph), supplies })
+        Ok(Outline { starts, plan: Plan::new(graph).map_err(|why| self.error(&why))?, supplies })
     }
 
     /// Gives the blocks that they lead to.
@@ -299,7 +297,7 @@ impl<'a> Reader<'a> {
                 return self.terminator(result);
             }
             let value = Self::parser(opcode)?(self)?;
-            self.ensure(self.b.inst_count() < MAX_INSTRUCTIONS, "the function is too large")?;
+            self.within(limits::READ_SIZE, self.b.inst_count())?;
             match (name, value) {
                 (Some(name), Some(value)) if self.types[value.ty].shape != Shape::Void => {
                     self.define(name, value)?

@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use treepie_ir::{Attr, Builder, Global, GlobalId, Op, Pointer, Space, Value};
+use treepie_launch::limits;
 
 use super::{Reader, Typed, bits};
 use crate::error::Result;
@@ -44,6 +45,8 @@ impl<'a> Reader<'a> {
                 let align = stated.unwrap_or(self.types[ty].align);
                 self.check_alignment(align)?;
                 let (data, pointers, size) = (Vec::new(), Vec::new(), self.types[ty].size);
+                self.built.global_bytes += u64::from(size);
+                self.within(limits::DATA_BYTES, self.built.global_bytes)?;
                 // Nothing writes a constant, whatever kind of pointer leads to it.
                 let space =
                     if space == Space::Generic && modifiers.has("constant") { Space::Constant } else { home };

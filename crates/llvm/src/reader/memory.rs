@@ -3,11 +3,12 @@
 use smallvec::smallvec;
 use treepie_builtins::group;
 use treepie_ir::{Access, Builder, Flags, Op, Space, Type, Value, Variable};
+use treepie_launch::limits;
 
 use super::{Parts, Reader, Typed, bits};
 use crate::error::Result;
 use crate::lexer::Kind;
-use crate::types::{MAX_BYTES, Shape, Ty};
+use crate::types::{Shape, Ty};
 
 /// Up to this size a copy has no loop, so that the optimiser can still keep its arrays in registers.
 const MAX_UNROLLED_BYTES: u64 = 1024;
@@ -103,7 +104,7 @@ impl<'a> Reader<'a> {
             if is_counted { self.and_typed().and_then(|count| self.only(&count))? } else { self.b.u32(1) };
         let count = self.b.constant(count).ok_or_else(|| self.error("an `alloca` needs a constant size"))?;
         let size = count.saturating_mul(self.types[ty].size.into());
-        self.ensure(size <= MAX_BYTES, "the variable is too large")?;
+        self.within(limits::DATA_BYTES, size)?;
         let align = self.alignment(ty)?;
         let stated = self
             .cursor

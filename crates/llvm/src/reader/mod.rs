@@ -32,6 +32,7 @@ use crate::survey::{FunctionText, Survey};
 use crate::types::{Dialect, Scalar, Ty, Types};
 use crate::{Options, Reading};
 use function::Body;
+use treepie_launch::limits;
 
 type Parts = SmallVec<[Value; 4]>;
 
@@ -46,6 +47,7 @@ struct Typed {
 struct Built<'a> {
     functions: FxHashMap<&'a str, FunctionId>,
     globals: FxHashMap<&'a str, GlobalId>,
+    global_bytes: u64,
     library: Library,
     exchange: Option<Exchange>,
 }
@@ -159,6 +161,10 @@ impl<'a> Reader<'a> {
 
     fn ensure(&self, holds: bool, message: &str) -> Result<()> {
         if holds { Ok(()) } else { self.fail(message) }
+    }
+
+    fn within(&self, limit: limits::Limit, count: impl TryInto<u64>) -> Result<()> {
+        limit.check(count).map_err(|why| self.error(&why))
     }
 
     fn ty(&mut self) -> Result<Ty> {

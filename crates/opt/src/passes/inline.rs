@@ -1,14 +1,12 @@
 //! Replaces each call with a copy of its callee.
 
-use treepie_ir::{Attr, Copier, Op, Value};
+use treepie_ir::{Attr, Copier, Function, Op, Value};
+use treepie_launch::limits;
 
 use crate::Error;
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
-
-/// A few dozen functions that each call the next twice would otherwise fill any memory.
-const MAX_INSTRUCTIONS: usize = 1 << 21;
 
 pub fn run(unit: &Unit, context: &Context) -> Outcome {
     if !unit.has(Op::Call) {
@@ -21,12 +19,9 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
             continue;
         };
         let callee = context.callee(callee)?;
-        if r.b.inst_count() + callee.inst_count() > MAX_INSTRUCTIONS {
-            return Err(Error::Unsupported(format!(
-                "`{}` grows past {MAX_INSTRUCTIONS} instructions when `{}` is inlined into it",
-                unit.name, callee.name
-            )));
-        }
+        limits::INSTRUCTIONS.check(r.b.inst_count() + callee.inst_count()).map_err(|why| {
+            Error::Unsupported(format!("inlining `{}` into `{}`: {why}", callee.name, unit.name))
+        })?;
         let arguments = r.args(call);
         let exit = r.b.begin_block();
         let mut copier = Copier::new(&callee.function, &arguments, exit);
@@ -45,5 +40,23 @@ pub fn run(unit: &Unit, context: &Context) -> Outcome {
         let results = r.b.end();
         r.copier.set_phis(call, &results);
     }
-    Ok(Some(r.finish()))
+    let function = r.finish();
+    check_loop_depth(&function)?;
+    Ok(Some(function))
+}
+
+/// Only inlining can make loops deeper than they were read.
+pub fn check_loop_depth(function: &Function) -> Result<(), Error> {
+    let (mut open, mut loops) = (Vec::new(), 0u32);
+    for op in function.insts().map(|inst| function[inst].op).filter(|op| op.is_control()) {
+        if op.opens_scope() {
+            open.push(loops);
+            loops += u32::from(op == Op::Loop);
+            let refusal = |why| Error::Unsupported(format!("in `{}`: {why}", function.name));
+            limits::LOOP_DEPTH.check(loops).map_err(refusal)?;
+        } else if op == Op::End {
+            loops = open.pop().unwrap_or(0);
+        }
+    }
+    Ok(())
 }

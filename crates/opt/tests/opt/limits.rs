@@ -30,7 +30,8 @@ fn a_long_chain_of_calls_needs_no_deep_stack() {
 
 #[test]
 fn runaway_inlining_is_refused_by_name() {
-    let message = "`f0` grows past 2097152 instructions when `f1` is inlined into it";
+    let message =
+        "inlining `f1` into `f0`: this passes the limit of 2097152 instructions in a function that has calls";
     assert_eq!(lowered_size(&call_chain(1, 1100, 2000)), Err(Error::Unsupported(message.into())));
 }
 

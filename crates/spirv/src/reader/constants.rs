@@ -3,18 +3,16 @@
 use smallvec::smallvec;
 use spirv::{Decoration, Op};
 use treepie_ir::{self as ir, Attr, Builder, Constant, GlobalId, Value};
+use treepie_launch::limits;
 
 use super::chain::is_access_chain;
 use super::values::Item;
 use super::{Parts, Pointer, Reader};
 use crate::binary::{Id, Inst, number};
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure, within};
 use crate::grammar::Grammar;
 use crate::types::{Kind, MatrixLayout, Scalar, Shape, Storage, Ty};
 use crate::{Specialisation, literal};
-
-/// How deep constants may stand inside each other. Each level takes a few frames of the stack.
-const MAX_DEPTH: u32 = 64;
 
 /// What an `OpSpecConstantOp` came to.
 pub(super) enum Computed {
@@ -30,7 +28,7 @@ impl<'a> Reader<'a> {
         let Some(inst) = self.binary.definition(id).filter(|inst| inst.opcode.has_type) else {
             bail!("{} is not a value that is defined before this use", self.binary.describe(id))
         };
-        ensure!(self.body.depth < MAX_DEPTH, "constants are nested more than {MAX_DEPTH} deep");
+        within(limits::DEPTH, self.body.depth + 1)?;
         let ty = self.types.get(inst.ty)?;
         self.body.depth += 1;
         let item = self.evaluate(inst, ty);

@@ -2,13 +2,14 @@
 
 use spirv::{FunctionParameterAttribute as Attribute, Op};
 use treepie_ir::{Builder, FunctionId, LocalId, Location, SourcePlace, Space, Type, Value};
+use treepie_launch::limits;
 use treepie_structure::Block;
 
 use super::memory::Manner;
 use super::values::Item;
 use super::{Parts, Reader};
 use crate::binary::{Id, Inst, string};
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure, within};
 use crate::survey::{Outline, is_terminator};
 use crate::types::Ty;
 
@@ -54,10 +55,7 @@ impl<'a> Reader<'a> {
         let mut parameters = Vec::new();
         for &ty in &types {
             parameters.extend(self.types.leaves(ty)?);
-            ensure!(
-                parameters.len() <= crate::types::MAX_LEAVES as usize,
-                "a function's parameters are too large"
-            );
+            within(limits::SPIRV_SCALARS, parameters.len())?;
         }
         parameters.extend(self.interface.passed.iter().map(|_| Space::Private.address_type()));
         let results = self.types.leaves(self.types.get(outline.result)?)?;

@@ -6,19 +6,17 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, FunctionParameterAttribute as Attribute, StorageClass};
 use treepie_ir::{GlobalId, Space, Type};
+use treepie_launch::limits;
 use treepie_launch::{Binding, Parameter, ParameterKind, Signature};
 
 use super::pointer::{Facts, Root};
 use super::values::Item;
 use super::{Pointer, Reader};
 use crate::binary::{Id, Inst, string};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, within};
 use crate::survey::{Outline, Uses};
 use crate::types::{Form, Kind, Qualifiers, Shape, Ty};
 
-/// Limits that keep a module from asking for endless work.
-const MAX_PARAMETERS: usize = 4096;
-const MAX_VALUE_BYTES: u32 = 1 << 16;
 /// The alignment that a shader's buffers must be bound at, and the least that shared memory gets.
 pub(super) const BUFFER_ALIGN: u32 = 16;
 
@@ -30,7 +28,8 @@ fn parameter_class(index: usize) -> u16 {
 }
 
 pub(super) fn global_class(global: GlobalId) -> u16 {
-    u16::try_from(usize::from(parameter_class(MAX_PARAMETERS)) + global.index()).unwrap_or(0)
+    u16::try_from(usize::from(parameter_class(limits::PARAMETERS.most as usize)) + global.index())
+        .unwrap_or(0)
 }
 
 /// The parameters that one buffer variable stands for.
@@ -61,11 +60,8 @@ impl Interface {
 
     fn add(&mut self, name: Option<String>, kind: ParameterKind) -> Result<u32> {
         let parameters = &mut self.signature.parameters;
-        ensure!(parameters.len() < MAX_PARAMETERS, "more than {MAX_PARAMETERS} parameters are not supported");
-        ensure!(
-            kind.size() <= MAX_VALUE_BYTES,
-            "a parameter of more than {MAX_VALUE_BYTES} bytes is not supported"
-        );
+        within(limits::PARAMETERS, parameters.len() + 1)?;
+        within(limits::ARGUMENT_BYTES, kind.size())?;
         parameters.push(Parameter { name: name.unwrap_or_default(), type_name: String::new(), kind });
         Ok(parameters.len() as u32 - 1)
     }
@@ -271,7 +267,7 @@ impl<'a> Reader<'a> {
                 .binary
                 .decoration(inst.id, Decoration::Alignment)
                 .filter(|align| align.is_power_of_two());
-            Ok(reader.pointee_alignment(ty)?.max(stated.unwrap_or(1).min(MAX_VALUE_BYTES)))
+            Ok(reader.pointee_alignment(ty)?.max(stated.unwrap_or(1).min(limits::ARGUMENT_BYTES.most as u32)))
         };
         let kind = match space {
             Space::Global | Space::Constant => {

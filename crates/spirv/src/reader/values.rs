@@ -3,18 +3,16 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use treepie_ir::{Builder, LocalId, Type, Value};
+use treepie_launch::limits;
 
 use super::pointer::Facts;
 use super::{Pointer, Reader};
 use crate::binary::Id;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, within};
 use crate::types::{Kind, Ty};
 
 /// The leaves of a value.
 pub(super) type Parts = SmallVec<[Value; 4]>;
-
-/// The most scalars and instructions that one function may come to. A small module can ask for any number.
-const MAX_FUNCTION_SIZE: usize = 1 << 24;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry {
@@ -79,11 +77,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn check_function_size(&self) -> Result<()> {
-        ensure!(
-            self.body.parts.len() + self.body.filled + self.b.inst_count() < MAX_FUNCTION_SIZE,
-            "the function is too large"
-        );
-        Ok(())
+        within(limits::READ_SIZE, self.body.parts.len() + self.body.filled + self.b.inst_count())
     }
 
     /// Checks that scalars are the leaves of a type.
@@ -191,7 +185,7 @@ impl Reader<'_> {
         let mut parts = Parts::new();
         for &id in ids {
             parts.extend(self.parts(id)?);
-            ensure!(parts.len() < MAX_FUNCTION_SIZE, "the operands are too large");
+            within(limits::READ_SIZE, parts.len())?;
         }
         Ok(parts)
     }
@@ -259,7 +253,7 @@ impl Reader<'_> {
     /// Locals for the leaves of a type, numbered from the one given.
     pub(super) fn add_locals(&mut self, ty: Ty) -> Result<LocalId> {
         let first = LocalId(self.b.locals.len() as u32);
-        ensure!(first.index() < MAX_FUNCTION_SIZE, "the function is too large");
+        within(limits::READ_SIZE, first.index())?;
         for leaf in self.types.leaves(ty)? {
             self.b.add_local(leaf);
         }

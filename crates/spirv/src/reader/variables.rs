@@ -4,19 +4,18 @@ use std::rc::Rc;
 
 use spirv::{Capability, Decoration, Op, StorageClass};
 use treepie_ir::{Global, GlobalId, Space, Type, Variable};
+use treepie_launch::limits;
 
 use super::interface::{BUFFER_ALIGN, Buffers, global_class};
 use super::pointer::{Facts, MAX_ALIGN, Root};
 use super::{Pointer, Reader};
 use crate::binary::{EntryPoint, Id, Inst};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, within};
 use crate::survey::{Outline, Uses};
 use crate::types::{Form, Kind, Ty};
 
 /// A variable with more leaves stays in memory, even if all its indices are constants.
 const MAX_LOCALS: u32 = 256;
-/// A module of a few words could otherwise ask for a binary of any size.
-const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 
 impl<'a> Reader<'a> {
     /// The constant that a private variable always holds, if it is better read from constant memory. GLSL compilers
@@ -173,11 +172,7 @@ impl<'a> Reader<'a> {
             Some(&global) => global,
             None => {
                 self.built.global_bytes += u64::from(self.types[pointee].size);
-                ensure!(
-                    self.built.global_bytes <= MAX_GLOBAL_BYTES,
-                    "more than {} MiB of variables are not supported",
-                    MAX_GLOBAL_BYTES >> 20
-                );
+                within(limits::DATA_BYTES, self.built.global_bytes)?;
                 let global = self.add_global(
                     variable,
                     space,

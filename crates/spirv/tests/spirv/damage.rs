@@ -120,7 +120,7 @@ fn deep_nesting_needs_no_deep_stack() {
     assert_eq!(nested("%t0 = OpTypeStruct %int", 254, structs, "%x = OpUndef %t254"), Ok(1));
     assert_eq!(
         nested("%t0 = OpTypeStruct %int", 5000, structs, "%x = OpUndef %t5000"),
-        Err("types are nested more than 255 deep".into())
+        Err("this passes the limit of 255 levels in a SPIR-V type".into())
     );
 
     let constants = |level| {
@@ -130,7 +130,7 @@ fn deep_nesting_needs_no_deep_stack() {
     assert_eq!(nested(first, 63, constants, "%x = OpCopyObject %t63 %c63"), Ok(1));
     assert_eq!(
         nested(first, 200, constants, "%x = OpCopyObject %t200 %c200"),
-        Err("constants are nested more than 64 deep".into())
+        Err("this passes the limit of 64 levels in a constant or an LLVM type".into())
     );
 }
 
@@ -146,7 +146,7 @@ fn doubling_ends_at_a_limit() {
         nested("%t0 = OpTypeStruct %c0 = OpConstantNull %t0", 60, pairs, "%x = OpCopyObject %t60 %c60"),
         Ok(1)
     );
-    let too_many = "a value of more than 65536 scalars is not supported";
+    let too_many = "this passes the limit of 65536 scalars in a SPIR-V value";
     assert_eq!(
         nested("%t0 = OpTypeInt 8 0 %c0 = OpConstant %t0 0", 20, pairs, "%x = OpCopyObject %t20 %c20"),
         Err(too_many.into())

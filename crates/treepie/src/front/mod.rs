@@ -12,6 +12,7 @@ mod wgsl;
 use std::time::{Duration, Instant};
 
 use treepie_ir::Module;
+use treepie_launch::{Signature, limits};
 
 use crate::program::no_such_kernel;
 use crate::{Error, Language, Options, Result, Source};
@@ -29,6 +30,29 @@ pub struct Read {
 }
 
 pub fn read(source: &Source, options: &Options) -> Result<Read> {
+    let read = read_language(source, options)?;
+    check_limits(&read.module).map(|()| read)
+}
+
+/// Those that hold for every language.
+fn check_limits(module: &Module) -> Result<()> {
+    let mut data_bytes = 0u64;
+    for global in &module.globals {
+        data_bytes = data_bytes.next_multiple_of(global.align.max(1).into()) + u64::from(global.size);
+        let refusal = |why| Error::input(format!("global `{}`: {why}", global.name));
+        limits::DATA_BYTES.check(data_bytes).map_err(refusal)?;
+    }
+    for Signature { name, parameters, .. } in module.kernels.iter().map(|kernel| &kernel.signature) {
+        let sizes = parameters.iter().map(|parameter| parameter.kind.size().max(parameter.kind.align()));
+        let checked = limits::ARGUMENT_BYTES.check(sizes.max().unwrap_or(0));
+        checked
+            .and(limits::PARAMETERS.check(parameters.len()))
+            .map_err(|why| Error::input(why).in_kernel(name))?;
+    }
+    Ok(())
+}
+
+fn read_language(source: &Source, options: &Options) -> Result<Read> {
     match source.language {
         Language::Ir => timed(|| ir(source, options)),
         #[cfg(feature = "spirv")]

@@ -32,8 +32,13 @@ pub fn read(
 
 /// Each value is joined to its flag, so that it cannot be taken for another flag.
 fn flags(language: Language, options: &Options) -> Result<Vec<OsString>> {
+    // Compilers paste a macro into the source, and clang reads `@FILE` as a file of flags.
+    if let Some(define) = options.defines.iter().find(|it| it.starts_with('@') || it.contains(['\n', '\r'])) {
+        return Err(Error::request(format!("-D {define:?}: a macro is NAME or NAME=VALUE, on one line")));
+    }
     let defines = options.defines.iter().map(|define| ("-D", define.as_ref()));
-    let folders = options.include_dirs.iter().map(|folder| ("-I", folder.as_os_str()));
+    let folders = Vec::from_iter(options.include_dirs.iter().map(|folder| treepie_tools::as_folder(folder)));
+    let folders = folders.iter().map(|folder| ("-I", folder.as_os_str()));
     let standard = options.opencl_standard.iter().filter(|_| language == Language::OpenClC);
     let pairs = defines.chain(folders).chain(standard.map(|standard| ("-cl-std=", standard.as_ref())));
     pairs

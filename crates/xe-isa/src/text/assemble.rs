@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
+use treepie_launch::limits;
+
 use super::cursor::{Cursor, Parsed};
 use super::disassemble::{HIDDEN_BITS, IMMEDIATE_BYTE};
 use super::parse::{Labels, instruction, is_label};
 use crate::zebin::record::parameter_from;
 use crate::zebin::yaml::{Record, Value};
 use crate::zebin::{
-    Data, DataKind, ExecutionEnv, LineRow, MAX_ZERO_BYTES, PayloadArgument, Relocation, RelocationKind,
-    Section, Symbol,
+    Data, DataKind, ExecutionEnv, LineRow, PayloadArgument, Relocation, RelocationKind, Section, Symbol,
 };
 use crate::{Detail, Device, Inst, Kernel, Opcode, Zebin, decode, emit};
 
@@ -258,9 +259,7 @@ impl<'a> Open<'a> {
                 record.finish()
             }
             (_, Section::Code(index)) => self.describe(&mut zebin.kernels[index], name, value),
-            (_, Section::Data(_)) => {
-                fill(zebin.data.last_mut().expect("the open section is the last"), name, value)
-            }
+            (_, Section::Data(_)) => fill(&mut zebin.data, name, value),
         }
     }
 
@@ -298,13 +297,13 @@ impl<'a> Open<'a> {
     }
 }
 
-fn fill(data: &mut Data, name: &str, value: impl Fn() -> Result<Value, String>) -> Result<(), String> {
+fn fill(sections: &mut [Data], name: &str, value: impl Fn() -> Result<Value, String>) -> Result<(), String> {
+    let (data, earlier) = sections.split_last_mut().expect("the open section is the last");
+    let elsewhere: usize = earlier.iter().map(|data| data.bytes.len()).sum();
     match name {
         "zeros" => {
             let size = data.bytes.len() as u64 + u64::from(value()?.into_scalar::<u32>()?);
-            if size > MAX_ZERO_BYTES {
-                return Err(format!("{size} bytes are too many"));
-            }
+            limits::DATA_BYTES.check(elsewhere as u64 + size)?;
             data.bytes.resize(size as usize, 0);
         }
         "bytes" if !data.kind.is_zero_filled() => {

@@ -1,5 +1,6 @@
 //! `.ze_info`, which tells the runtime about each kernel, and our own section for what it cannot say.
 
+use treepie_launch::limits;
 use treepie_launch::{Parameter, ParameterKind};
 
 use super::record::{parameter_from, parameter_record};
@@ -8,8 +9,6 @@ use super::{ExecutionEnv, Kernel, PayloadArgument, PayloadKind};
 use crate::GRF_BYTES;
 
 const VERSION: &str = "1.73";
-/// More than fit in any argument block.
-const MAX_PARAMETERS: u32 = 4096;
 /// That of OpenCL's widest type, `long16`.
 const MAX_ALIGN: u32 = 128;
 
@@ -174,9 +173,7 @@ fn value_of(size: u32) -> ParameterKind {
 
 /// Notes what a payload argument says of parameter `index`.
 pub fn declare(parameters: &mut Vec<Parameter>, index: u32, kind: ParameterKind) -> Parsed<()> {
-    if index >= MAX_PARAMETERS {
-        return Err(format!("no kernel has an argument {index}"));
-    }
+    limits::PARAMETERS.check(u64::from(index) + 1)?;
     let unknown = Parameter {
         name: String::new(),
         type_name: String::new(),

@@ -11,9 +11,6 @@ pub use treepie_launch::{LineRow, LineTable};
 
 use crate::Device;
 
-/// Zero-filled sections take no room in the file, so a damaged size must not be believed without limit.
-pub(crate) const MAX_ZERO_BYTES: u64 = 1 << 30;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Zebin {
     pub device: &'static Device,

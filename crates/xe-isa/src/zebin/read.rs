@@ -6,11 +6,10 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{SectionIndex, SymbolIndex};
+use treepie_launch::limits;
 
 use super::write::names::*;
-use super::{
-    Data, DataKind, LineRow, MAX_ZERO_BYTES, Relocation, RelocationKind, Section, Symbol, Zebin, info,
-};
+use super::{Data, DataKind, LineRow, Relocation, RelocationKind, Section, Symbol, Zebin, info};
 use crate::{Device, Error};
 
 type Header = FileHeader64<LE>;
@@ -125,13 +124,14 @@ impl<'a> File<'a> {
     }
 
     fn read_data(&mut self, zebin: &mut Zebin) -> Result<(), Error> {
+        let mut total = 0;
         for &kind in DataKind::ALL {
             let Some((index, section)) = self.find(kind.name()) else { continue };
-            let bytes = match (section.sh_type(LE), section.sh_size(LE)) {
-                (elf::SHT_NOBITS, size @ ..=MAX_ZERO_BYTES) => vec![0; size as usize],
-                (elf::SHT_NOBITS, size) => {
-                    return Err(Error::new(kind, format!("{size} bytes are too many")));
-                }
+            // Zero-filled sections take no room in the file, so a damaged size must not be believed.
+            total = section.sh_size(LE).saturating_add(total);
+            limits::DATA_BYTES.check(total).map_err(|why| Error::new(kind, why))?;
+            let bytes = match section.sh_type(LE) {
+                elf::SHT_NOBITS => vec![0; section.sh_size(LE) as usize],
                 _ => self.contents(kind.name())?.to_vec(),
             };
             zebin.data.push(Data { kind, bytes, relocations: Vec::new() });

@@ -2,10 +2,8 @@
 
 use std::fmt::Write;
 
+use treepie_launch::limits;
 use yaml_rust2::parser::{Event, Parser};
-
-/// Intel's files nest five deep.
-const MAX_DEPTH: usize = 16;
 
 pub type Parsed<T> = Result<T, String>;
 
@@ -46,18 +44,16 @@ impl Value {
         let mut open: Vec<Vec<Value>> = Vec::new();
         loop {
             let (event, mark) = parser.next_token().map_err(|error| error.to_string())?;
-            let wrong = |what| format!("{what} at line {}", mark.line());
+            let wrong = |what: &str| format!("{what} at line {}", mark.line());
             let value = match event {
                 Event::Scalar(scalar, yaml_rust2::scanner::TScalarStyle::Plain, ..) if is_word(&scalar) => {
                     Self::Word(scalar)
                 }
                 Event::Scalar(scalar, ..) => Self::Text(scalar),
-                Event::SequenceStart(..) | Event::MappingStart(..) if open.len() < MAX_DEPTH => {
-                    open.push(Vec::new());
-                    continue;
-                }
                 Event::SequenceStart(..) | Event::MappingStart(..) => {
-                    return Err(wrong("too deep a nesting"));
+                    open.push(Vec::new());
+                    limits::YAML_DEPTH.check(open.len()).map_err(|why| wrong(&why))?;
+                    continue;
                 }
                 Event::SequenceEnd => Self::List(open.pop().unwrap_or_default()),
                 Event::MappingEnd => {

@@ -30,10 +30,11 @@ mod f16c {
 
     #[target_feature(enable = "avx2,f16c")]
     pub fn widen(registers: &mut Registers, step: &Step) {
-        // SAFETY: any bits are valid both as numbers and as vectors of them, here and below.
-        let [low, high] =
-            unsafe { transmute::<[u16; WIDTH], [__m128i; 2]>(load(registers, &step.sources[0])) };
+        let halves = load(registers, &step.sources[0]);
+        // SAFETY: any bits are valid both as numbers and as vectors of them.
+        let [low, high] = unsafe { transmute::<[u16; WIDTH], [__m128i; 2]>(halves) };
         let floats = [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)];
+        // SAFETY: as above.
         store(registers, step, unsafe { transmute::<[__m256; 2], [f32; WIDTH]>(floats) });
     }
 
@@ -42,6 +43,7 @@ mod f16c {
         // SAFETY: as in `widen`.
         let floats = unsafe { transmute::<[f32; WIDTH], [__m256; 2]>(load(registers, &step.sources[0])) };
         let halves = floats.map(|floats| _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats));
+        // SAFETY: as in `widen`.
         store(registers, step, unsafe { transmute::<[__m128i; 2], [u16; WIDTH]>(halves) });
     }
 }

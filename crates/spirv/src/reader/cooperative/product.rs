@@ -3,12 +3,10 @@
 use rustc_hash::FxHashMap;
 use spirv::CooperativeMatrixUse as Use;
 use treepie_ir::{Attr, Builder, Conversion, Format, Function, MatrixTile, Number, Op, Type, Value};
+use treepie_launch::limits;
 
 use super::layout::{COLUMN, INNER, Layout, PAIR, ROW};
-use crate::error::{Result, ensure};
-
-/// The most multiplications that one product may take in a lane.
-const MAX_TERMS: u32 = 1 << 16;
+use crate::error::{Result, ensure, within};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Matrix {
@@ -36,7 +34,7 @@ impl Product {
         let is_float = |matrix: Matrix| matrix.number.format().is_some();
         let alike = [self.a, self.b, self.c].map(is_float) == [is_float(self.result); 3];
         ensure!(alike, "the matrices must all be of integers or all of floats");
-        ensure!(c.leaves().saturating_mul(a.columns) <= MAX_TERMS, "the matrices are too large");
+        within(limits::MATRIX_TERMS, c.leaves().saturating_mul(a.columns))?;
         Ok(())
     }
 

@@ -1,5 +1,8 @@
 //! WGSL, which naga turns into SPIR-V.
 
+mod depth;
+mod lines;
+
 use std::borrow::Cow;
 
 use naga::back::pipeline_constants::process_overrides;
@@ -9,6 +12,7 @@ use naga::front::wgsl::ParseError;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Expression, Module, ShaderStage, SourceLocation, Span};
 
+use self::depth::Depth;
 use super::{Read, spirv};
 use crate::program::no_such_kernel;
 use crate::{Error, Options, Result, Source, Specialization};
@@ -27,16 +31,34 @@ const FUNCTIONS: [(&str, &str); 1] =
     [("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }")];
 
 pub fn read(source: &Source, options: &Options) -> Result<Read> {
-    let mut text = source.text();
+    let (name, text) = (&source.name, source.text());
+    let depth = Depth::of(&text).map_err(|(why, span)| placed(name, why, Some(span.location(&text))))?;
+    let words = depth.with_stack(|| translate(name, text, &depth, options))?;
+    let options = Options { robust: true, specializations: Vec::new(), ..options.clone() };
+    spirv::read(name, bytemuck::cast_slice(&words), &options)
+}
+
+fn placed(name: &str, message: String, location: Option<SourceLocation>) -> Error {
+    let (line, column) = location.map(|location| (location.line_number, location.line_position)).unzip();
+    Error::input(message).at(name, line, column)
+}
+
+fn translate(name: &str, mut text: Cow<str>, depth: &Depth, options: &Options) -> Result<Vec<u32>> {
     let parsed = parse(&mut text);
-    let (name, text) = (&source.name, &*text);
-    let placed = |message: String, location: Option<SourceLocation>| {
-        let (line, column) = location.map(|location| (location.line_number, location.line_position)).unzip();
-        Error::input(message).at(name, line, column)
-    };
+    let text = &*text;
     let mut module = parsed.map_err(|error| {
         let notes: String = error.notes().map(|note| format!("\n  note: {note}")).collect();
-        placed(format!("{}{notes}", error.message()), error.location(text))
+        if notes.contains("recursion limit") {
+            // naga calls this an internal error, and gives no place.
+            let innermost = depth.innermost.0;
+            let place = text.get(innermost.to_range().unwrap_or_default()).map(|_| innermost.location(text));
+            return placed(
+                name,
+                "this passes naga's limit of 200 levels of brackets and blocks".into(),
+                place,
+            );
+        }
+        placed(name, format!("{}{notes}", error.message()), error.location(text))
     })?;
     let is_alone = module.entry_points.len() == 1;
     keep_chosen_entry_points(&mut module, options)?;
@@ -47,7 +69,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(|error| {
             // The innermost span is the last.
             let span = error.spans().filter(|(span, _)| span.is_defined()).last();
-            placed(with_causes(error.as_inner()), span.map(|(span, _)| span.location(text)))
+            placed(name, with_causes(error.as_inner()), span.map(|(span, _)| span.location(text)))
         })
     };
     let mut info = validate(&module)?;
@@ -60,9 +82,7 @@ pub fn read(source: &Source, options: &Options) -> Result<Read> {
         constants.retain(|key, _| used.contains(key) || !declared.contains(key));
         info = validate(&module)?;
     }
-    let words = write(&module, &info, &constants, name, text)?;
-    let options = Options { robust: true, specializations: Vec::new(), ..options.clone() };
-    spirv::read(name, bytemuck::cast_slice(&words), &options)
+    write(module, info, &constants, name, text)
 }
 
 /// Each time that naga stops at a name of the tables above, mends the text and tries again. No line moves.
@@ -142,27 +162,25 @@ fn overrides(module: &Module, options: &Options) -> Result<PipelineConstants> {
 }
 
 fn write(
-    module: &Module,
-    info: &ModuleInfo,
+    mut module: Module,
+    mut info: ModuleInfo,
     constants: &PipelineConstants,
     name: &str,
     text: &str,
 ) -> Result<Vec<u32>> {
-    let (module, info) = process_overrides(module, info, None, constants)
-        .map_err(|error| Error::input(with_causes(&error)))?;
+    let processed = process_overrides(&module, &info, None, constants);
+    let (new_module, new_info) = processed.map_err(|error| Error::input(with_causes(&error)))?;
+    if let Cow::Owned(new_module) = new_module {
+        (info, module) = (new_info.into_owned(), new_module);
+    }
     let options = spv::Options {
         lang_version: SPIRV_VERSION,
         flags: spv::WriterFlags::DEBUG,
-        debug_info: Some(spv::DebugInfo {
-            source_code: text,
-            file_name: name,
-            language: spv::SourceLanguage::WGSL,
-        }),
         // A counter in every loop would only guard against drivers that assume that loops end.
         force_loop_bounding: false,
         ..spv::Options::default()
     };
-    spv::write_vec(&module, &info, &options, None).map_err(|error| Error::input(with_causes(&error)))
+    lines::write(&mut module, &info, options, name, text).map_err(|error| Error::input(with_causes(&error)))
 }
 
 fn with_causes(error: &dyn std::error::Error) -> String {

@@ -1,0 +1,45 @@
+//! A full disk and a closed pipe give a message, and leave the old output whole.
+
+use std::process::Command;
+
+use crate::{Folder, Outcome};
+
+/// Runs the command where no file can grow, which is how a full disk looks to it.
+fn with_no_room(folder: &Folder, line: &str) -> Outcome {
+    let command = folder.command(line);
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "ulimit -f 0; exec \"$@\"", "sh"]).arg(command.get_program()).args(command.get_args());
+    Outcome::of(shell.current_dir(folder.path(".")).env("TMPDIR", folder.path(".")), b"")
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_file_and_no_other() {
+    let folder = Folder::new().with("out", "old");
+    for line in [
+        "compile pair.tir -o out",
+        "disasm pair.tir -o out",
+        "report pair.tir -o out",
+        "run pair.tir -k add --global 1 --arg out:u32:1=out --arg u32:1",
+    ] {
+        with_no_room(&folder, line).fails(1, "out: cannot write: File too large");
+        assert_eq!(folder.read("out"), b"old");
+        assert_eq!(folder.names("."), ["out", "pair.tir"]);
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_a_message() {
+    let folder = Folder::new();
+    for line in ["disasm pair.tir", "compile pair.tir --stats", "info pair.tir", "targets", "man"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        // Another test's child may hold the reading end for the moment before it starts its program.
+        while std::io::Write::write(&mut &writer, b"x").is_ok() {}
+        let output = folder.command(line).stdout(writer).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{line}");
+        assert!(
+            output.stderr.starts_with(b"error: cannot write to standard output: Broken pipe"),
+            "{output:?}"
+        );
+    }
+}
