@@ -60,7 +60,7 @@ impl Needs {
         let is_scan = |inst| matches!(function.attr(inst), Attr::Reduction { .. });
         let group_size =
             signature.required_local_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-        // A generic access has a private arm even in a kernel with no variable, and that arm needs a surface.
+        // A private access needs a surface, even in a kernel with no variable.
         let is_private = |inst| function.access(inst).is_some_and(|access| access.space == Space::Private);
         let private_bytes =
             lowered.private_bytes.max(function.insts().any(is_private).into()).next_multiple_of(8);
