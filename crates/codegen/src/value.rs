@@ -105,7 +105,6 @@ pub struct Value(u32);
 
 impl Value {
     const FILE_BITS: u32 = File::ALL.len().ilog2();
-    pub(crate) const MAX_INDEX: usize = (u32::MAX >> Self::FILE_BITS) as usize;
 
     #[inline]
     pub fn new(index: usize, file: File) -> Self {

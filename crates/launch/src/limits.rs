@@ -49,6 +49,8 @@ limits! {
     /// Each may be made from the one before, and naga recurses along such a chain.
     WGSL_DECLARATIONS = 1 << 18, "constants, types and functions in WGSL";
     YAML_DEPTH = 16, "levels in a binary's metadata";
+    /// A record of a few bytes can print thousands.
+    PRINTED_BYTES = 1 << 26, "bytes that a launch prints";
     /// As in NumPy.
     NPY_DIMENSIONS = 64, "dimensions in a .npy file";
     BUFFER_BYTES = 1 << 33, "bytes in a buffer of `treepie run`";

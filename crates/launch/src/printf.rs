@@ -8,6 +8,7 @@
 mod directive;
 mod numbered;
 
+use crate::limits::PRINTED_BYTES;
 use crate::{Buffer, Memory, MemoryError};
 use directive::Directive;
 
@@ -90,7 +91,11 @@ pub fn text(buffer: &Buffer, memory: &Memory) -> String {
     buffer.read(buffer.address(), &mut bytes).expect("the length was clamped to the buffer");
     let mut records = Records { rest: &bytes[header.len()..], memory, printed: Vec::new() };
     while records.print_next().is_some() {}
-    String::from_utf8_lossy(&records.printed).into_owned()
+    let mut text = String::from_utf8_lossy(&records.printed).into_owned();
+    if records.has_room().is_none() {
+        text += &format!("\nprintf stops here: {PRINTED_BYTES}\n");
+    }
+    text
 }
 
 struct Records<'a> {
@@ -129,8 +134,13 @@ impl Records<'_> {
                 (b'%', None) => argument(self, Directive::parse(&mut format))?,
                 _ => self.printed.push(byte),
             }
+            self.has_room()?;
         }
         Some(())
+    }
+
+    fn has_room(&self) -> Option<()> {
+        PRINTED_BYTES.allows(self.printed.len()).then_some(())
     }
 
     fn print_argument(&mut self, directive: Directive) -> Option<()> {
@@ -150,6 +160,7 @@ impl Records<'_> {
                 _ => directive.integer(bits, tag.bytes),
             };
             self.printed.extend(field);
+            self.has_room()?;
         }
         self.rest.split_off(..count as usize * WORD_BYTES.saturating_sub(tag.bytes) as usize).map(drop)
     }
@@ -219,6 +230,17 @@ mod tests {
             .write(buffer.address(), &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))
             .unwrap();
         assert_eq!(text(&buffer, &memory), "a 1,-2,3 x hi 1.500000%\n7");
+    }
+
+    #[test]
+    fn wide_fields_print_only_up_to_a_limit() {
+        let (mut memory, count) = (Memory::new(), 100_000);
+        let head =
+            [u32::MAX, 8, 1 << 31, u32::from_le_bytes(*b"%999"), u32::from_le_bytes(*b"9d\0\0"), 11, count];
+        let buffer = allocate(&mut memory).unwrap();
+        buffer.write(buffer.address(), &head.map(u32::to_le_bytes).concat()).unwrap();
+        let text = text(&buffer, &memory);
+        assert!(text.ends_with(&format!("{PRINTED_BYTES}\n")) && text.len() as u64 / PRINTED_BYTES.most == 1);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The vendors' own compilers, whose binaries the emulator runs like ours.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 
@@ -33,15 +33,17 @@ fn ocloc(input: &[u8], flags: &[OsString], mode: &[&str]) -> Result<Output> {
 }
 
 /// `ocloc` takes all flags as one word, which it splits at spaces outside double quotes. It has no escapes.
-fn one_line(flags: &[OsString]) -> Result<OsString> {
-    let quote = |flag: &OsString| match flag.to_string_lossy() {
-        text if !text.contains(char::is_whitespace) && text.matches('"').count() % 2 == 0 => Ok(flag.clone()),
-        text if text.contains('"') => {
-            Err(Error::Rejected(format!("ocloc cannot be given the option {text}")))
+fn one_line(flags: &[OsString]) -> Result<String> {
+    let quote = |flag: &OsString| {
+        let text = flag.to_string_lossy();
+        let quotes = text.matches('"').count();
+        match text.split_at_checked(2) {
+            _ if !text.contains(char::is_whitespace) && quotes.is_multiple_of(2) => Ok(text.to_string()),
+            Some((name @ ("-D" | "-I"), value)) if quotes == 0 => Ok(format!("{name}\"{value}\"")),
+            _ => Err(Error::Rejected(format!("ocloc cannot be given the option {text}"))),
         }
-        _ => Ok([OsStr::new("\""), flag, OsStr::new("\"")].into_iter().collect()),
     };
-    Ok(flags.iter().map(quote).collect::<Result<Vec<OsString>>>()?.join(" ".as_ref()))
+    Ok(flags.iter().map(quote).collect::<Result<Vec<_>>>()?.join(" "))
 }
 
 /// OpenCL C to a code object for `processor`, by clang and the ROCm device libraries.
@@ -73,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_flag_with_spaces_stays_one_flag() {
-        assert_eq!(one_line(&["-DA=1 -w".into(), "-DB=\"b\"".into()]).unwrap(), "\"-DA=1 -w\" -DB=\"b\"");
+        assert_eq!(one_line(&["-DA=1 -w".into(), "-DB=\"b\"".into()]).unwrap(), "-D\"A=1 -w\" -DB=\"b\"");
         assert!(one_line(&["-DA=\" -w".into()]).is_err());
     }
 }

@@ -57,6 +57,7 @@ fn wrong_text_is_refused_with_its_line() {
         ("l0:0 = undefined", "`0` is not a number in range"),
         ("l0/3 = undefined", "the alignment 3 is not a power of two"),
         ("l0 = copy ()", "a vector has 1 to 255 parts"),
+        ("values 99999999", &treepie_ir::limits::READ_SIZE.to_string()),
         ("block 2", "expected block 1"),
     ] {
         let error = parse::<Xe>(&format!("values 2\nblock 0\n  {line}")).unwrap_err();

@@ -2,7 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use smallvec::SmallVec;
-use treepie_ir::Location;
+use treepie_ir::{Location, limits};
 
 use super::{PHI_SOURCE, keywords};
 use crate::{Block, Constraint, Counts, File, Inst, Machine, Op, Operand, Program, Shape, Value, Values};
@@ -145,11 +145,9 @@ fn file(prefix: &str) -> Result<File, String> {
         .ok_or(format!("`{prefix}` is not a register file"))
 }
 
-/// Leaves room for a run to count on from it.
+/// The limit also leaves room for a run to count on from it.
 fn index(digits: &str) -> Result<usize, String> {
-    Some(number(digits)?)
-        .filter(|&index| index < Value::MAX_INDEX / 2)
-        .ok_or(format!("{digits} is too large"))
+    number(digits).and_then(|index| limits::READ_SIZE.check(index).map(|()| index))
 }
 
 fn number<T: FromStr>(digits: &str) -> Result<T, String> {

@@ -21,7 +21,10 @@ impl Reader<'_> {
         let is_shader = match ExecutionModel::from_u32(entry.model) {
             Some(ExecutionModel::GLCompute) => true,
             Some(ExecutionModel::Kernel) => false,
-            _ => bail!("the {} stage is not supported", spelled(entry.model, ExecutionModel::from_u32)),
+            _ => bail!(
+                "the {} stage is not supported; only compute is",
+                spelled(entry.model, ExecutionModel::from_u32)
+            ),
         };
         ensure!(
             is_shader != self.binary.physical,
