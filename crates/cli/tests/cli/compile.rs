@@ -71,6 +71,16 @@ fn wgsl_errors_have_a_line_and_a_column() {
     folder.run("compile stage.wgsl").fails(1, "graphics shaders (Fragment) are not supported");
 }
 
+#[cfg(feature = "wgsl")]
+#[test]
+fn a_pointer_into_a_buffer_is_refused_at_its_call() {
+    let text = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+        fn set_one(to: ptr<storage, u32, read_write>) { *to = 1; }
+        @compute @workgroup_size(1) fn main() { set_one(&data[1]); }";
+    let outcome = Folder::new().with("part.wgsl", text).run("compile part.wgsl");
+    outcome.fails(1, "part.wgsl:3:").fails(1, "a whole variable");
+}
+
 #[test]
 fn the_command_describes_itself() {
     let folder = Folder::new();

@@ -2,6 +2,7 @@
 
 mod depth;
 mod lines;
+mod pointers;
 
 use std::borrow::Cow;
 
@@ -20,11 +21,12 @@ use crate::{Error, Options, Result, Source, Specialization};
 /// The first version with subgroup operations and storage buffers built in.
 const SPIRV_VERSION: (u8, u8) = (1, 3);
 
-/// Extensions whose features naga has though it refuses their names, each with a name that it takes instead.
-const STAND_INS: [(&str, &str); 3] = [
+/// Extensions whose features we have though naga refuses their names, each with a name that it takes instead.
+const STAND_INS: [(&str, &str); 4] = [
     ("subgroups", "f16"),
     ("subgroup_id", "pointer_composite_access"),
     ("subgroup_uniformity", "pointer_composite_access"),
+    ("unrestricted_pointer_parameters", "pointer_composite_access"),
 ];
 /// Built-in functions that naga lacks.
 const FUNCTIONS: [(&str, &str); 1] =
@@ -72,7 +74,12 @@ fn translate(name: &str, mut text: Cow<str>, depth: &Depth, options: &Options) -
             placed(name, with_causes(error.as_inner()), span.map(|(span, _)| span.location(text)))
         })
     };
+    pointers::bind_variables(&mut module)
+        .map_err(|(why, span)| placed(name, why, Some(span.location(text))))?;
     let mut info = validate(&module)?;
+    if pointers::copy_parts(&mut module, &info) {
+        info = validate(&module)?;
+    }
     let mut constants = overrides(&module, options)?;
     // One shader of several takes only the buffers that it uses, even if it was chosen by name.
     if !is_alone && module.entry_points.len() == 1 {
