@@ -8,6 +8,8 @@ use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
 
 const MAX_TRIPS: u64 = 256;
+/// The same for a loop over an array, if its author asks: the words of the largest array that can be promoted.
+const MAX_ASKED_TRIPS: u64 = 512;
 /// The instructions that any loop may unroll to.
 const SMALL: u64 = 256;
 /// The instructions that a loop may unroll to if its author asks for it.
@@ -74,7 +76,9 @@ fn plan(unit: &Unit) -> Vec<Option<u16>> {
                     _ => SMALL,
                 };
                 let budget = budget.min(MAX_FUNCTION.saturating_sub(size + unit.inst_count() as u64));
-                let trips = trip_count(unit, scope, (budget / body.max(1)).clamp(1, MAX_TRIPS), &mut known);
+                let is_asked = indexed > 0 && unit[scope].flags == Flags::UNROLL;
+                let most = if is_asked { MAX_ASKED_TRIPS } else { MAX_TRIPS };
+                let trips = trip_count(unit, scope, (budget / body.max(1)).clamp(1, most), &mut known);
                 // A long body hardly notices the few selects that a rolled loop needs for its array.
                 let can_select = |&trips: &u64| {
                     trips <= SELECTS_PER_INDEXED as u64 && indexed * trips * MIN_BODY_PER_SELECT <= body
