@@ -46,7 +46,8 @@ pub type Logged<T> = Result<T, String>;
 
 /// The compiler flags that a string of build options stands for.
 pub fn parse_options(options: &str) -> Logged<Vec<OsString>> {
-    let mut words = shlex::split(options).ok_or("the build options have an unclosed quote")?.into_iter();
+    let options = keep_character_literals(options);
+    let mut words = shlex::split(&options).ok_or("the build options have an unclosed quote")?.into_iter();
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
         match word.as_str() {
@@ -61,6 +62,19 @@ pub fn parse_options(options: &str) -> Logged<Vec<OsString>> {
         }
     }
     Ok(flags.into_iter().map(OsString::from).collect())
+}
+
+/// A shell would take the quotes off `-DSEPARATOR=','`, but other platforms leave a character as it is.
+fn keep_character_literals(options: &str) -> String {
+    let escaped = |word: &str| match word.trim_end().split_once('=') {
+        Some((name, value))
+            if matches!(value.as_bytes(), [b'\'', _, b'\'']) && !name.contains(['"', '\'']) =>
+        {
+            format!("{name}={} ", String::from_iter(value.chars().flat_map(|letter| ['\\', letter])))
+        }
+        _ => word.to_owned(),
+    };
+    options.split_inclusive(char::is_whitespace).map(escaped).collect()
 }
 
 /// A program that can run.
@@ -203,6 +217,12 @@ mod tests {
     fn options_are_split_as_a_shell_would() {
         let flags = parse_options("-D A=1 -I \"my headers\" -cl-opt-disable -DB").unwrap();
         assert_eq!(flags, ["-DA=1", "-Imy headers", "-DB"]);
+    }
+
+    #[test]
+    fn a_character_keeps_its_quotes() {
+        let flags = parse_options("-DA='a' -D B=',' -DC='1 + 2'").unwrap();
+        assert_eq!(flags, ["-DA='a'", "-DB=','", "-DC=1 + 2"]);
     }
 
     #[test]
