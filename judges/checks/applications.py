@@ -93,6 +93,7 @@ cases: dict[str, Callable[[], None]] = {
     "clblast/hgemm": partial(host, "python3", HOSTS / "clblast_gemm.py", "16"),
     "clinfo": clinfo,
     "platform": partial(host, "python3", HOSTS / "platform_features.py"),
+    "allowed races": partial(host, "env", "TREEPIE_ALLOW_RACES=1", "python3", HOSTS / "racing.py"),
     "advertised": partial(host, "python3", HOSTS / "advertised.py"),
     "example/saxpy": partial(host, "python3", examples / "saxpy.py"),
     "example/amber": partial(

@@ -11,6 +11,7 @@ use crate::ffi::{self, Host, In};
 use crate::kernel::{Argument, Kernel};
 use crate::object::{Handle, Ref};
 use crate::queue::{self, Command, Queue};
+use crate::settings::Settings;
 use crate::{Result, context, ensure, lock, settings};
 
 /// The work-items of a launch, with one entry for each dimension.
@@ -85,13 +86,13 @@ fn command(kind: cl_command_type, queue: &Ref<Queue>, kernel: Ref<Kernel>, grid:
     if grid.global.contains(&0) {
         return Ok(Command::empty(kind));
     }
-    let step_limit = settings::get()?.step_limit;
+    let settings = settings::get()?;
     Ok(Command::unlocked(kind, move || {
         let context = &kernel.program.context;
         let shared: Vec<Arc<_>> = lock(&context.shared).values().cloned().collect();
         let ranges = buffers.iter().map(|buffer| buffer.range());
         let ranges = ranges.chain(shared.iter().map(|allocation| allocation.range())).collect();
-        let outcome = queue::on_device(|| run(&kernel, &grid, &arguments, &buffers, ranges, step_limit));
+        let outcome = queue::on_device(|| run(&kernel, &grid, &arguments, &buffers, ranges, settings));
         outcome.map_err(|error| {
             context.report(&error);
             CL_OUT_OF_RESOURCES
@@ -105,13 +106,14 @@ fn run(
     arguments: &[Argument],
     buffers: &[Ref<Buffer>],
     ranges: Vec<Range<Host>>,
-    step_limit: Option<u64>,
+    settings: &Settings,
 ) -> treepie::Result<()> {
     let mut printed = String::new();
     let outcome = ffi::with_regions(ranges, |regions| {
         let mut launch = kernel.executable.program.launch(&kernel.description().name, &grid.global);
         launch = launch.local(&grid.local).offset(&grid.offset).print_to(&mut printed);
-        if let Some(limit) = step_limit {
+        launch = launch.check_races(!settings.allow_races);
+        if let Some(limit) = settings.step_limit {
             launch = launch.max_steps(limit);
         }
         for (address, bytes) in regions {

@@ -19,6 +19,7 @@ pub struct Settings {
     pub simd: Option<u32>,
     pub register_limit: Option<u32>,
     pub step_limit: Option<u64>,
+    pub allow_races: bool,
 }
 
 /// With a wrong setting there is no platform, and standard error says why.
@@ -42,6 +43,7 @@ fn read() -> std::result::Result<Settings, String> {
         simd: variable("TREEPIE_SIMD")?,
         register_limit: variable("TREEPIE_MAX_REGISTERS")?,
         step_limit: variable("TREEPIE_MAX_STEPS")?,
+        allow_races: variable::<u8>("TREEPIE_ALLOW_RACES")?.is_some_and(|level| level != 0),
     })
 }
 
