@@ -125,6 +125,13 @@ impl Expectation {
             let expected = match element.0 {
                 // A half is compared as the float that it widens to.
                 Number::Float(Format::F16) => Scalar::Float((written.float() as f32).into()),
+                Number::Float(_) => Scalar::from_bits(element, written.bits(element)),
+                _ if written.float().fract() != 0.0 => {
+                    return Err(format!(
+                        "{written} is not an integer, as the values of `{}` are",
+                        buffer.name
+                    ));
+                }
                 _ => Scalar::from_bits(element, written.bits(element)),
             };
             if !self.relation.holds(actual, expected) {

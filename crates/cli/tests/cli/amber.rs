@@ -91,6 +91,11 @@ fn what_cannot_run_is_a_failure() {
 }
 
 #[test]
+fn an_integer_is_not_compared_with_a_fraction() {
+    assert!(failure(&amber_script("EXPECT data IDX 4 EQ 22.5")).contains("22.5 is not an integer"));
+}
+
+#[test]
 fn lines_may_end_with_cr() {
     let script = amber_script("EXPECT data IDX 4 EQ 22 33");
     assert_eq!(failure(&script.replace('\n', "\r")), failure(&script));
