@@ -19,12 +19,15 @@ impl Ledger {
     pub fn into_profile(self, place: impl Fn(u64) -> (Option<String>, u32)) -> Profile {
         let costs = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         let row = |(address, cost)| {
-            let (function, offset) = place(address);
-            InstructionProfile { function, offset, cost }
+            let mut row = InstructionProfile::default();
+            (row.function, row.offset) = place(address);
+            row.cost = cost;
+            row
         };
-        let mut instructions: Vec<_> = costs.into_iter().map(row).collect();
-        instructions.sort_by(|a, b| (&a.function, a.offset).cmp(&(&b.function, b.offset)));
-        Profile { instructions }
+        let mut profile = Profile::default();
+        profile.instructions.extend(costs.into_iter().map(row));
+        profile.instructions.sort_by(|a, b| (&a.function, a.offset).cmp(&(&b.function, b.offset)));
+        profile
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::AddAssign;
 ///
 /// Their executions and cycles add up to the counters of the same launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Profile {
     /// One for each instruction that ran.
     pub instructions: Vec<InstructionProfile>,
@@ -13,6 +14,7 @@ pub struct Profile {
 
 /// One instruction's place and cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct InstructionProfile {
     /// `None` for the kernel's own code, else the name of the separate code that it called.
     pub function: Option<String>,
@@ -26,6 +28,7 @@ macro_rules! costs {
     ($($(#[$doc:meta])* $field:ident,)*) => {
         /// Sums over every execution by every subgroup.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
         pub struct Cost {
             $($(#[$doc])* pub $field: u64,)*
         }
