@@ -209,16 +209,9 @@ impl Compile {
         let all_refused = worst.is_some() && is_empty;
         if let Some(destination) = destination.filter(|_| !all_refused) {
             let emit = self.emit.unwrap_or_default();
-            if output::is_stream(destination) {
-                if emit == Emit::Bin && program.target() != Target::Ir && io::stdout().is_terminal() {
-                    return Err(Failure::usage(
-                        "a binary is not written to a terminal; use -o or --emit asm",
-                    ));
-                }
-            } else if fs::canonicalize(destination)
-                .is_ok_and(|real| Some(real) == fs::canonicalize(file).ok())
-            {
-                return Err(Failure::usage(format!("{} is both the input and the output", file.display())));
+            let is_binary = emit == Emit::Bin && program.target() != Target::Ir;
+            if output::is_stream(destination) && is_binary && io::stdout().is_terminal() {
+                return Err(Failure::usage("a binary is not written to a terminal; use -o or --emit asm"));
             }
             output::write(Some(destination), emit.render(program).map_err(|failure| failure.in_file(file))?)?;
         }

@@ -53,8 +53,9 @@ impl Failure {
     pub fn report(&self) -> Status {
         crate::progress::hide();
         let mut stderr = io::stderr();
-        let coloured =
-            stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let coloured = stderr.is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         let label = if coloured { "\x1b[1;31merror:\x1b[0m" } else { "error:" };
         // With standard error gone, the exit status is all that can be said.
         let _ = match self.message.lines().next() {

@@ -123,6 +123,7 @@ impl Build {
     /// Reads a file and hands it to `then` as a source.
     pub fn with_source<T>(&self, path: &Path, then: impl FnOnce(&Source) -> treepie::Result<T>) -> Result<T> {
         let bytes = read(path)?;
+        output::protect(path);
         let source = match self.language {
             Some(language) => Source::new(name(path), language, &bytes),
             None => Source::detect(name(path), &bytes)?,

@@ -1,8 +1,9 @@
 //! Standard output, and files that are never left half written.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 
 #[cfg(unix)]
@@ -19,6 +20,20 @@ static WATCHING: Once = Once::new();
 
 #[cfg(unix)]
 const INTERRUPTS: [Signal; 3] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGTERM];
+
+/// The sources that have been read. No output replaces one.
+static SOURCES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+pub fn protect(source: &Path) {
+    if let (Ok(mut sources), Ok(real)) = (SOURCES.lock(), fs::canonicalize(source)) {
+        sources.extend((!is_stream(source)).then_some(real));
+    }
+}
+
+fn is_source(path: &Path) -> bool {
+    path.is_file()
+        && fs::canonicalize(path).is_ok_and(|real| SOURCES.lock().is_ok_and(|all| all.contains(&real)))
+}
 
 /// Whether a path stands for standard input or output.
 pub fn is_stream(path: &Path) -> bool {
@@ -46,6 +61,9 @@ pub fn warn(text: &str) {
 /// Writes to a file, or to standard output if there is none or it is `-`.
 pub fn write(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result {
     match path.filter(|path| !is_stream(path)) {
+        Some(path) if is_source(path) => {
+            Err(Failure::usage(format!("{} is both the input and the output", path.display())))
+        }
         Some(path) => replace(path, bytes.as_ref()).map_err(|error| {
             // The temporary file's name, which `tempfile` appends, would only confuse.
             let reason = error.to_string();

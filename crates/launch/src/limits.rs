@@ -48,6 +48,8 @@ limits! {
     WGSL_DEPTH = 1 << 12, "levels of operators, brackets and `else` in a WGSL statement";
     /// Each may be made from the one before, and naga recurses along such a chain.
     WGSL_DECLARATIONS = 1 << 18, "constants, types and functions in WGSL";
+    /// Each call can need a copy of its own, and so can the calls within that.
+    WGSL_COPIES = 512, "copies of WGSL functions that take pointers to buffers or work-group memory";
     YAML_DEPTH = 16, "levels in a binary's metadata";
     /// A record of a few bytes can print thousands.
     PRINTED_BYTES = 1 << 26, "bytes that a launch prints";

@@ -43,3 +43,12 @@ fn a_closed_pipe_is_a_message() {
         );
     }
 }
+
+#[test]
+fn no_command_writes_over_its_source() {
+    let folder = Folder::new();
+    for command in ["compile", "report", "disasm", "opt --passes simplify"] {
+        folder.run(&format!("{command} pair.tir -o ./pair.tir")).fails(2, "both the input and the output");
+    }
+    assert_eq!(folder.read("pair.tir"), crate::PAIR.as_bytes());
+}

@@ -9,9 +9,7 @@ use naga::{
     AddressSpace, Arena, Block, Expression, Function, FunctionArgument, GlobalVariable, Handle,
     LocalVariable, MemoryDecorations, Module, Span, Statement, Type, TypeInner, UniqueArena,
 };
-
-/// The copies that [`bind_variables`] may make, which also bounds its recursion.
-const MAX_COPIES: usize = 512;
+use treepie_launch::limits;
 
 type Checked<T> = Result<T, (String, Span)>;
 /// For each parameter, the variable that takes its place.
@@ -55,8 +53,7 @@ pub fn bind_variables(module: &mut Module) -> Checked<()> {
         return Ok(());
     }
     let old = take(&mut module.functions);
-    let mut binder =
-        Binder { types, globals, old: &old, new: Arena::new(), made: HashMap::new(), room: MAX_COPIES };
+    let mut binder = Binder { types, globals, old: &old, new: Arena::new(), made: HashMap::new(), copies: 0 };
     for (handle, function) in old.iter() {
         if is_plain(function) {
             binder.copy(handle, vec![None; function.arguments.len()])?;
@@ -76,7 +73,8 @@ struct Binder<'a> {
     /// Callees come before their callers, as naga demands.
     new: Arena<Function>,
     made: HashMap<(Handle<Function>, Variables), Handle<Function>>,
-    room: usize,
+    /// Their limit also bounds the recursion.
+    copies: usize,
 }
 
 impl Binder<'_> {
@@ -86,11 +84,8 @@ impl Binder<'_> {
         }
         let span = self.old.get_span(handle);
         if variables.iter().any(Option::is_some) {
-            if self.room == 0 {
-                let what = "copies of functions that take pointers to buffers or work-group memory";
-                return Err((format!("this passes the limit of {MAX_COPIES} {what}"), span));
-            }
-            self.room -= 1;
+            self.copies += 1;
+            limits::WGSL_COPIES.check(self.copies).map_err(|why| (why.to_string(), span))?;
         }
         let mut function = self.old[handle].clone();
         for (_, expression) in function.expressions.iter_mut() {
