@@ -73,6 +73,8 @@ s_barrier
 
 v_add_u32 v1, v0, v2 ; an undefined value reaches a store
 
+.long 0x86ff0a0a ; a group of scalar registers must be aligned
+
 v_mov_b32 v16, 0 ; beyond those that the descriptor asks for
 
 .long 0xffffffff ; does not model

@@ -163,7 +163,8 @@ impl Context<'_> {
         }
         let is_indexed = wave.mode.0 & Mode::INDEXING != 0 && matches!(step.action, Action::Vector(_));
         let instruction = if is_indexed { with_index(wave, &step.instruction)? } else { step.instruction };
-        if wave.undefined.is_followed() {
+        // The operands of an illegal instruction may lie outside the registers.
+        if wave.undefined.is_followed() && !matches!(step.action, Action::Illegal(_)) {
             undefined::propagate(wave, &instruction)?;
         }
         let flow = match is_indexed {
