@@ -41,7 +41,7 @@ def build() -> None:
 
 
 def seed() -> None:
-    command = "cargo run --package treepie-fuzz --example seed"
+    command = "cargo run --package treepie-fuzz --features checkout --example seed"
     subprocess.run(command.split(), cwd=HERE.parent, check=True)
 
 

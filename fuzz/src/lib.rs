@@ -1,5 +1,7 @@
 //! What each fuzz target does with its bytes. A panic is a finding. See `docs/fuzzing.md`.
 
+#![cfg(feature = "checkout")]
+
 // The command is no library, so the modules that read its files are compiled here again.
 #[allow(dead_code)]
 #[path = "../../crates/cli/src/amber"]

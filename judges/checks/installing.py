@@ -52,8 +52,8 @@ def install(root: str, *source: str | Path) -> None:
 def package() -> dict[str, Path]:
     """Unpacks every crate, and gives its folder by its name."""
     packed = Path("packed").resolve()
-    options = ["--workspace", "--locked", "--allow-dirty", "--no-verify", f"--target-dir={packed}"]
-    cargo("package", MANIFEST, *options)
+    options = ["--workspace", "--locked", "--allow-dirty", f"--target-dir={packed}"]
+    cargo("package", MANIFEST, *options, *["--no-verify"] * args.quick)
     folders = {}
     for crate in packed.glob("package/*.crate"):
         judge.run("tar", "-xf", crate)
