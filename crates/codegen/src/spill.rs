@@ -55,6 +55,22 @@ struct Tracked {
     is_spilled_phi: bool,
 }
 
+impl Tracked {
+    /// The position of the first use from `now` on. `now` never goes back.
+    fn next_use(&mut self, now: u32) -> Option<u32> {
+        self.passed += self.uses[self.passed..].iter().take_while(|&&at| at < now).count();
+        self.uses.get(self.passed).copied()
+    }
+}
+
+/// A value in a register, with a copy of what ranks it for eviction, so that choosing one reads a single array.
+struct Resident {
+    value: Value,
+    /// Out of date once it lies behind.
+    next_use: Option<u32>,
+    is_immediate: bool,
+}
+
 struct Spiller<'a> {
     cfg: &'a Cfg,
     liveness: &'a Liveness,
@@ -69,7 +85,7 @@ struct Spiller<'a> {
     /// The phis of this bank in each block, until their files are decided.
     undecided_phis: Vec<Vec<Value>>,
     /// The values in registers now.
-    resident: Vec<Value>,
+    resident: Vec<Resident>,
     /// The current block's phis and preloads so far.
     leaders: Vec<Value>,
     /// The values in registers at the end of each block, with their names.
@@ -149,9 +165,8 @@ impl<'a> Spiller<'a> {
                 self.edge(index, successor, tail, values, &mut out);
             }
             block.insts = out;
-            self.exits.push(
-                self.resident.iter().filter_map(|&v| Some((v, self.tracked[v.index()].name?))).collect(),
-            );
+            self.exits
+                .push(self.residents().filter_map(|v| Some((v, self.tracked[v.index()].name?))).collect());
         }
         for block in blocks {
             self.insert_stores(block, values);
@@ -162,7 +177,7 @@ impl<'a> Spiller<'a> {
     fn enter(&mut self, block: usize) {
         self.now = self.block_starts[block];
         self.leaders.clear();
-        self.resident.drain(..).for_each(|value| self.tracked[value.index()].name = None);
+        self.resident.drain(..).for_each(|resident| self.tracked[resident.value.index()].name = None);
         let predecessors = self.cfg.predecessors(self.bank.graph(), block);
         let Some((first, others)) =
             predecessors[..predecessors.partition_point(|&from| from < block)].split_first()
@@ -171,9 +186,10 @@ impl<'a> Spiller<'a> {
         };
         for &value in &self.liveness.live_in[block] {
             let name = self.exits[*first].get(&value);
-            if name.is_some() && others.iter().all(|&other| self.exits[other].get(&value) == name) {
-                self.tracked[value.index()].name = name.copied();
-                self.resident.push(value);
+            if let Some(&agreed) = name
+                && others.iter().all(|&other| self.exits[other].get(&value) == name)
+            {
+                self.admit(value, agreed);
             }
         }
     }
@@ -260,7 +276,7 @@ impl<'a> Spiller<'a> {
         out.append(&mut tail);
         if entered.is_some() {
             let unpinned = |value: &Value| self.tracked[value.index()].pinned_until < Some(successor);
-            let loose: Vec<Value> = self.resident.iter().copied().filter(unpinned).collect();
+            let loose: Vec<Value> = self.residents().filter(unpinned).collect();
             loose.into_iter().for_each(|value| self.evict(value));
         }
     }
@@ -338,33 +354,42 @@ impl<'a> Spiller<'a> {
     /// Frees `count` registers, sparing `keep` and what the loops around `block` have pinned.
     fn make_room(&mut self, count: usize, keep: &[Value], block: usize) {
         while self.resident.len() + count > self.limit {
-            let (tracked, now) = (&mut self.tracked, self.now);
-            let distance = |&value: &Value| {
-                let Tracked { uses, passed, immediate, pinned_until, .. } = &mut tracked[value.index()];
-                *passed += uses[*passed..].iter().take_while(|&&at| at < now).count();
-                let distance = uses.get(*passed).map_or(u32::MAX, |&at| at - now);
-                let distance = if immediate.is_some() { distance.saturating_mul(8) } else { distance };
-                (*pinned_until < Some(block) && !keep.contains(&value)).then_some((distance, value))
-            };
-            let (_, victim) = self
-                .resident
-                .iter()
-                .filter_map(distance)
-                .max()
-                .expect("the limit allows one instruction's operands");
+            let (now, mut furthest) = (self.now, None);
+            for Resident { value, next_use, is_immediate } in &mut self.resident {
+                if next_use.is_some_and(|at| at < now) {
+                    *next_use = self.tracked[value.index()].next_use(now);
+                }
+                let distance = next_use.map_or(u32::MAX, |at| at - now);
+                let rank = Some((if *is_immediate { distance.saturating_mul(8) } else { distance }, *value));
+                if rank > furthest
+                    && self.tracked[value.index()].pinned_until < Some(block)
+                    && !keep.contains(value)
+                {
+                    furthest = rank;
+                }
+            }
+            let (_, victim) = furthest.expect("the limit allows one instruction's operands");
             self.evict(victim);
         }
     }
 
     fn admit(&mut self, value: Value, name: Value) {
-        self.tracked[value.index()].name = Some(name);
-        self.resident.push(value);
+        let tracked = &mut self.tracked[value.index()];
+        tracked.name = Some(name);
+        self.resident.push(Resident {
+            value,
+            next_use: tracked.next_use(self.now),
+            is_immediate: tracked.immediate.is_some(),
+        });
+    }
+
+    fn residents(&self) -> impl Iterator<Item = Value> {
+        self.resident.iter().map(|resident| resident.value)
     }
 
     fn evict(&mut self, value: Value) {
         if self.tracked[value.index()].name.take().is_some() {
-            let at =
-                self.resident.iter().position(|&other| other == value).expect("a named value is resident");
+            let at = self.residents().position(|other| other == value).expect("a named value is resident");
             self.resident.swap_remove(at);
         }
     }
