@@ -50,7 +50,7 @@ def planted_sources() -> dict[Path, str]:
 
 
 def build(texts: dict[Path, str]) -> Path:
-    for folder in ["crates", "examples"]:
+    for folder in ["crates", "examples", "fuzz"]:
         shutil.rmtree(COPY / folder, ignore_errors=True)
         shutil.copytree(REPOSITORY / folder, COPY / folder)
     for file in ["Cargo.toml", "Cargo.lock"]:
