@@ -17,28 +17,27 @@ FAILS_ON_POCL = "test_xdg_cache_home"
 QUICK = "event or sub_buffers or svm or link or binary"
 
 
-def tests() -> Path:
+def download(folder: Path) -> None:
     """The tests are only in the source package."""
-    folder = judge.CACHE / "corpus/pyopencl"
-    if not (folder / ".complete").exists():
-        with tempfile.TemporaryDirectory() as name:
-            sources, lists = Path(name) / "sources.list", Path(name) / "lists"
-            lists.mkdir()
-            sources.write_text(
-                re.sub(r"(?m)^deb ", "deb-src ", Path("/etc/apt/sources.list").read_text())
-            )
-            apt = [
-                "apt-get",
-                "-qq",
-                f"-oDir::Etc::SourceList={sources}",
-                f"-oDir::State::Lists={lists}",
-            ]
-            subprocess.run([*apt, "update"], check=True)
-            subprocess.run([*apt, "source", "--tar-only", "pyopencl"], cwd=name, check=True)
-            with tarfile.open(next(Path(name).glob("*.orig.tar.*z"))) as archive:
-                archive.extractall(folder, filter="data")
-        (folder / ".complete").touch()
-    return next(folder.glob("*/test"))
+    with tempfile.TemporaryDirectory() as name:
+        sources, lists = Path(name) / "sources.list", Path(name) / "lists"
+        lists.mkdir()
+        binary_sources = Path("/etc/apt/sources.list").read_text()
+        sources.write_text(re.sub(r"(?m)^deb ", "deb-src ", binary_sources))
+        apt = [
+            "apt-get",
+            "-qq",
+            f"-oDir::Etc::SourceList={sources}",
+            f"-oDir::State::Lists={lists}",
+        ]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "source", "--tar-only", "pyopencl"], cwd=name, check=True)
+        with tarfile.open(next(Path(name).glob("*.orig.tar.*z"))) as archive:
+            archive.extractall(folder, filter="data")
+
+
+def tests() -> Path:
+    return next(judge.fetched(judge.CACHE / "corpus/pyopencl", download).glob("*/test"))
 
 
 parser = judge.options(__doc__)

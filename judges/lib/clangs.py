@@ -3,14 +3,12 @@
 import hashlib
 import itertools
 import tempfile
-import threading
 from pathlib import Path
 from typing import NamedTuple
 
 import judge
 
 # Debian unstable drops old versions, so these come from Debian 12, with the libraries it dropped.
-OLD = judge.CACHE / "old-clangs"
 OLD_VERSIONS = 16, 19
 OLD_PACKAGES = "clang-{0} libclang-cpp{0} libllvm{0} libclang-common-{0}-dev libxml2 libicu72"
 VERSIONS = *OLD_VERSIONS, 22, 23
@@ -20,10 +18,9 @@ TRIPLES = {
     "spirv64": "spirv64",
 }
 LANGUAGE = "-x cl -cl-std=CL1.2 -w -Wno-incompatible-pointer-types -fgnu89-inline"
-installing = threading.Lock()
 
 
-def install_old() -> None:
+def install_old(root: Path) -> None:
     mirror = judge.run("apt-get", "indextargets", "--format", "$(REPO_URI)").split()[0]
     packages = {name for number in OLD_VERSIONS for name in OLD_PACKAGES.format(number).split()}
     with tempfile.TemporaryDirectory() as folder:
@@ -34,18 +31,15 @@ def install_old() -> None:
         apt += f" -o Dir::State={folder} -o Dir::State::status=/dev/null -o Dir::Cache={folder}"
         judge.run("sh", "-c", f"cd {folder} && {apt} update && {apt} download {' '.join(packages)}")
         for package in Path(folder).glob("*.deb"):
-            judge.run("dpkg", "-x", package, OLD)
-    (OLD / ".complete").touch()
+            judge.run("dpkg", "-x", package, root)
 
 
 def command(version: int) -> list[str]:
     if version not in OLD_VERSIONS:
         return [f"clang-{version}"]
-    with installing:
-        if not (OLD / ".complete").exists():
-            install_old()
-    libraries = ":".join(map(str, OLD.glob("usr/lib/*-linux-gnu")))
-    return ["env", f"LD_LIBRARY_PATH={libraries}", f"{OLD}/usr/lib/llvm-{version}/bin/clang"]
+    root = judge.fetched(judge.CACHE / "old-clangs", install_old)
+    libraries = ":".join(map(str, root.glob("usr/lib/*-linux-gnu")))
+    return ["env", f"LD_LIBRARY_PATH={libraries}", f"{root}/usr/lib/llvm-{version}/bin/clang"]
 
 
 class Route(NamedTuple):

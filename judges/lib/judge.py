@@ -1,8 +1,10 @@
 """What every check needs: the binaries under test, the corpus, options and a verdict."""
 
 import argparse
+import fcntl
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
@@ -33,13 +35,25 @@ def example(name: str) -> Path:
     return BUILD / "examples" / name
 
 
+def fetched(folder: Path, fill: Callable[[Path], object]) -> Path:
+    """A folder of the cache, filled on first use. Other threads and checks wait for that."""
+    complete = folder / ".complete"
+    if not complete.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not complete.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                fill(folder)
+                complete.touch()
+    return folder
+
+
 def corpus(part: str) -> Path:
     """The folder of `apps`, `ggml` or `piglit` kernels, taken from Debian packages on first use."""
     folder = CACHE / "corpus" / part
-    if not any((place / ".complete").exists() for place in (folder, folder.parent)):
-        COLLECTORS[part].collect(folder)
-        (folder / ".complete").touch()
-    return folder
+    whole = (folder.parent / ".complete").exists()
+    return folder if whole else fetched(folder, COLLECTORS[part].collect)
 
 
 def modules(part: str, *folders: str) -> dict[str, Path]:

@@ -1,8 +1,8 @@
 """The CPU time and the peak memory of one process."""
 
 import functools
-import os
 import subprocess
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def launcher() -> Path:
     source, program = judge.REPOSITORY / "judges/tools/cost.c", CACHE / "cost"
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
         CACHE.mkdir(parents=True, exist_ok=True)
-        fresh = program.with_suffix(f".{os.getpid()}")
+        fresh = program.with_suffix(f".{threading.get_native_id()}")
         judge.run("cc", "-O2", source, "-o", fresh)
         fresh.replace(program)
     return program

@@ -1,18 +1,16 @@
 """Oclgrind, which Debian unstable lacks, unpacked from Debian 12 into the cache on first use."""
 
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
 import judge
 
-FOLDER = judge.CACHE / "oclgrind"
 RELEASE = "bookworm"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 
-def unpack() -> None:
+def unpack(root: Path) -> None:
     """With lists and a status file of its own, apt leaves the tools' root as it is."""
     mirror = re.findall(r"\w+://\S+", Path("/etc/apt/sources.list").read_text())[0]
     with tempfile.TemporaryDirectory() as name:
@@ -32,18 +30,15 @@ def unpack() -> None:
         apt = ["apt-get", "-qq", *(f"-oDir::{key}={path}" for key, path in settings.items())]
         judge.run(*apt, "update")
         judge.run(*apt, "install", "--download-only", "--no-install-recommends", "oclgrind")
-        shutil.rmtree(FOLDER, ignore_errors=True)
         for package in folder.glob("*.deb"):
-            judge.run("dpkg", "-x", package, FOLDER)
-    (FOLDER / ".complete").touch()
+            judge.run("dpkg", "-x", package, root)
 
 
 def environment() -> dict[str, str]:
     """Selects its platform. The root's own libraries come first, and Debian 12's fill the gaps."""
-    if not (FOLDER / ".complete").exists():
-        unpack()
+    root = judge.fetched(judge.CACHE / "oclgrind", unpack)
     return {
-        "OCL_ICD_VENDORS": str(next(FOLDER.rglob("liboclgrind-rt-icd.so"))),
-        "OCLGRIND_PCH_DIR": str(next(FOLDER.rglob("*.pch")).parent),
-        "LD_LIBRARY_PATH": f"/{LIBRARIES}:{FOLDER / LIBRARIES}:{FOLDER}/{LIBRARIES[4:]}",
+        "OCL_ICD_VENDORS": str(next(root.rglob("liboclgrind-rt-icd.so"))),
+        "OCLGRIND_PCH_DIR": str(next(root.rglob("*.pch")).parent),
+        "LD_LIBRARY_PATH": f"/{LIBRARIES}:{root / LIBRARIES}:{root}/{LIBRARIES[4:]}",
     }
