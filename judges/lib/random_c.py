@@ -13,6 +13,8 @@ ITEMS = 2 * GROUP
 # The 64-bit words that a work-item reads, and that it writes.
 INPUTS = 4
 OUTPUTS = 8
+# The argument `n`, which bounds loops.
+TRIPS = 2
 
 BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
 FLOATS = {"float": "int", "double": "long"}
@@ -296,7 +298,7 @@ def helper(rng: Random, name: str, earlier: list[str]) -> str:
 
 
 def kernel(seed: int) -> str:
-    """A kernel `k<seed>(global ulong *out, global const ulong *in, int n)` for `n` of about 2."""
+    """A kernel `k<seed>(global ulong *out, global const ulong *in, int n)`."""
     rng = Random(seed)
     helpers = [f"f{seed}_{number}" for number in range(rng.randrange(3))]
     functions = [helper(rng, name, helpers[:at]) for at, name in enumerate(helpers)]
