@@ -47,7 +47,10 @@ impl Selector<'_> {
         }
         let scaled = self.vector(v_div_scale_f64, &[numerator, denominator, numerator]);
         let (above, was_scaled) = (Source::from(&scaled[..2]), Source::from(&scaled[2..]));
-        let quotient = self.step(v_mul_f64, [above, reciprocal]);
+        let rough = self.step(v_mul_f64, [above, reciprocal]);
+        let missing = self.step(v_fma_f64, [negated(below), rough, above]);
+        // A quotient can lie halfway between two denormals. Only a remainder of zero leaves it there for the last step.
+        let quotient = self.step(v_fma_f64, [missing, reciprocal, rough]);
         let remainder = self.step(v_fma_f64, [negated(below), quotient, above]);
         let mut sources = [remainder, reciprocal, quotient]
             .map(|source| self.registers(&source.words, File::Lane))
