@@ -3,6 +3,7 @@
 usage: random_program.py SOURCE INPUTS.npy FOLDER [BUILD-OPTION...]
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pyopencl as cl
 import random_c
 
 source, inputs, folder = map(Path, sys.argv[1:4])
+# When PoCL crashes, it leaves graphs in the current folder.
+os.chdir(folder)
 context = cl.Context(cl.get_platforms()[0].get_devices())
 queue = cl.CommandQueue(context)
 program = cl.Program(context, source.read_text()).build(["-w", *sys.argv[4:]], cache_dir=False)
