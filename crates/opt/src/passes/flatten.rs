@@ -51,14 +51,15 @@ pub fn run(unit: &Unit, _: &Context) -> Outcome {
             continue;
         }
         close_adoptions(&mut r, &mut adoptions, inst);
-        if op == Op::Block && late_blocks.contains_key(&inst) {
-            continue;
-        }
         let around = unit.scopes.parent(inst);
         if late_blocks.get(&around).is_some_and(|&start| start == inst || op == Op::End) {
             late_blocks.remove(&around);
             let block = r.b.begin_block();
             r.redirect(around, block);
+        }
+        // One late block may start at another, so that is put off only now.
+        if op == Op::Block && late_blocks.contains_key(&inst) {
+            continue;
         }
         let scope = if matches!(op, Op::Else | Op::End) { unit.scopes.parent(inst) } else { inst };
         let Some(&Plan { arms: [leaving, staying], adopts, swaps }) = plans.get(&scope) else {
