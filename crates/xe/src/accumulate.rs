@@ -1,9 +1,9 @@
 //! Passes a float from one instruction to its only user in an accumulator, where it is ready sooner and needs no wait.
 //!
 //! This runs after allocation, and only leaves a register unused. It keeps to what Intel's compiler does: sums and
-//! products of single floats, with the accumulator as the first source.
+//! products of single floats, with the accumulator as the first source and no scalar as the first factor of a `mad`.
 
-use treepie_codegen::{File, Inst, Op, Program};
+use treepie_codegen::{File, Inst, Op, Operand, Program};
 use treepie_xe_isa::{Opcode, Type};
 
 use crate::Xe;
@@ -32,7 +32,11 @@ pub fn use_accumulator(program: &mut Program<Xe>) {
                 at += 1;
                 continue;
             };
-            insts[user].sources.swap(0, source);
+            let sources = &mut insts[user].sources;
+            sources.swap(0, source);
+            if sources.len() == 3 && !is_per_lane(&sources[1]) {
+                sources.swap(1, 2);
+            }
             for (inst, role) in [(at, Accumulated::RESULT), (user, Accumulated::FIRST_SOURCE)] {
                 if let Op::Machine(op) = &mut insts[inst].op {
                     op.accumulated |= role;
@@ -49,7 +53,11 @@ fn is_float_arithmetic(inst: &Inst<Xe>) -> bool {
     matches!(op.kind, Kind::Alu(Opcode::Add | Opcode::Mul | Opcode::Mad))
         && op.used_types().iter().all(|&ty| ty == Type::F)
         && !op.saturate
-        && inst.results[0].file() == Some(File::Lane)
+        && is_per_lane(&inst.results[0])
+}
+
+fn is_per_lane(operand: &Operand) -> bool {
+    operand.file() == Some(File::Lane)
 }
 
 /// The instruction that reads the result of the one at `at`, and as which source, if that can be its first.
@@ -63,6 +71,10 @@ fn find_user(insts: &[Inst<Xe>], at: usize) -> Option<(usize, usize)> {
     let (user, source) = ahead.find_map(|(inst, user)| {
         Some((user, inst.sources.iter().position(|source| source.shape == result)?))
     })?;
-    let can_lead = source == 0 || insts[user].sources.len() == 2;
+    let can_lead = match &insts[user].sources[..] {
+        [_, _] => true,
+        [_, a, b] => source == 0 && (is_per_lane(a) || is_per_lane(b) && a.as_value().is_some()),
+        _ => false,
+    };
     (is_float_arithmetic(&insts[user]) && can_lead).then_some((user, source))
 }
