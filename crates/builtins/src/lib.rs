@@ -7,6 +7,6 @@ pub mod group;
 mod math;
 mod printf;
 
-pub use expand::{Machine, expand};
+pub use expand::{Machine, expand, expands};
 pub use math::{Builtin, Library, OperandError, Precision, TWO_OVER_PI};
 pub use printf::{Element, printf, printf_record};

@@ -7,7 +7,9 @@ use nix::libc::{M_MMAP_THRESHOLD, M_TOP_PAD, MADV_HUGEPAGE, madvise, mallopt};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// Address space only: a page costs nothing until it is touched.
-const HEAP_BYTES: usize = 32 << 20;
+const HEAP_BYTES: usize = 192 << 20;
+/// The most that glibc lets come from its heap. Anything larger gets small pages of its own.
+const LARGEST_BLOCK: usize = 32 << 20;
 /// More than the heap has free at the start, so that asking for it makes the heap grow.
 const PROBE_BYTES: usize = 256 << 10;
 
@@ -15,7 +17,7 @@ const PROBE_BYTES: usize = 256 << 10;
 pub fn prefer_huge_pages() {
     // SAFETY: these set numbers in the allocator, which takes its own lock.
     unsafe {
-        mallopt(M_MMAP_THRESHOLD, (2 * HUGE_PAGE) as i32);
+        mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK as i32);
         mallopt(M_TOP_PAD, HEAP_BYTES as i32);
     }
     let probe = black_box(Vec::<u8>::with_capacity(PROBE_BYTES));

@@ -2,6 +2,9 @@
 
 use crate::{Block, Cfg, Machine, Program, Value, Values};
 
+/// Lists start this long, since growing them would cost more than filling them.
+const USUALLY_LIVE: usize = 64;
+
 pub struct Liveness {
     /// Without the block's own phis.
     pub live_in: Vec<Vec<Value>>,
@@ -13,19 +16,24 @@ impl Liveness {
     pub fn new<M: Machine>(program: &Program<M>, cfg: &Cfg) -> Self {
         let values = &program.values;
         let mut defined_in = vec![usize::MAX; values.count()];
+        let mut seen_in = defined_in.clone();
         let mut far_uses = Vec::new();
         for (index, block) in program.blocks.iter().enumerate() {
             for inst in &block.insts {
-                let from_elsewhere =
-                    values.all(&inst.sources).filter(|value| defined_in[value.index()] != index);
-                far_uses.extend(from_elsewhere.map(|value| (value, index)));
-                values.all(&inst.results).for_each(|value| defined_in[value.index()] = index);
+                values.all(&inst.sources).for_each(|value| {
+                    if std::mem::replace(&mut seen_in[value.index()], index) != index {
+                        far_uses.push((value, index));
+                    }
+                });
+                values
+                    .all(&inst.results)
+                    .for_each(|value| (defined_in[value.index()], seen_in[value.index()]) = (index, index));
             }
         }
         far_uses.sort_unstable();
 
-        let mut live_in = vec![Vec::new(); program.blocks.len()];
-        let mut live_out = live_in.clone();
+        let lists = || program.blocks.iter().map(|_| Vec::with_capacity(USUALLY_LIVE)).collect::<Vec<_>>();
+        let (mut live_in, mut live_out) = (lists(), lists());
         let mut work = Vec::new();
         for (value, used_in) in far_uses {
             work.push(used_in);

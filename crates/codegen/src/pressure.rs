@@ -33,8 +33,7 @@ impl<'a> Meter<'a> {
 
     pub fn start<M: Machine>(&mut self, live_out: &[Value]) {
         self.walk += 1;
-        self.live = Counts::default();
-        live_out.iter().for_each(|&value| self.revive::<M>(value));
+        self.revive::<M>(Counts::default(), live_out.iter().copied());
     }
 
     #[inline]
@@ -45,20 +44,15 @@ impl<'a> Meter<'a> {
     /// Steps over an instruction and gives its demand.
     #[inline]
     pub fn step<M: Machine>(&mut self, inst: &Inst<M>) -> Counts {
-        let values = self.values;
-        let mut after = self.live;
-        for value in values.all(&inst.results) {
-            if std::mem::take(&mut self.live_in_walk[value.index()]) == self.walk {
-                self.live[M::bank(value.file())] -= 1;
-            } else {
-                after[M::bank(value.file())] += 1;
-            }
-        }
-        values.all(&inst.sources).for_each(|value| self.revive::<M>(value));
-        let mut during = self.live;
+        let (values, walk, marks) = (self.values, self.walk, &mut self.live_in_walk[..]);
+        let (live, after) = values.all(&inst.results).fold((self.live, self.live), |(live, after), value| {
+            let (bank, is_used) = (M::bank(value.file()), std::mem::take(&mut marks[value.index()]) == walk);
+            (live.plus(bank, -i32::from(is_used)), after.plus(bank, i32::from(!is_used)))
+        });
+        let mut during = self.revive::<M>(live, values.all(&inst.sources));
         for result in inst.results.iter().filter(|_| !inst.has_free_result()) {
             if let Some(bank) = result.file().map(M::bank).filter(|&bank| inst.results_stand_apart(bank)) {
-                during[bank] += result.len() as u32;
+                during = during.plus(bank, result.len() as i32);
             }
         }
         during.max(after)
@@ -73,9 +67,14 @@ impl<'a> Meter<'a> {
         insts.rev().fold(self.live, |peak, inst| peak.max(self.step(inst)))
     }
 
+    /// Makes values live beside those that `live` counts, and gives the new count.
     #[inline(always)]
-    fn revive<M: Machine>(&mut self, value: Value) {
-        let was_dead = std::mem::replace(&mut self.live_in_walk[value.index()], self.walk) != self.walk;
-        self.live[M::bank(value.file())] += u32::from(was_dead);
+    fn revive<M: Machine>(&mut self, live: Counts, values: impl Iterator<Item = Value>) -> Counts {
+        let (walk, marks) = (self.walk, &mut self.live_in_walk[..]);
+        self.live = values.fold(live, |live, value| {
+            let was_dead = std::mem::replace(&mut marks[value.index()], walk) != walk;
+            live.plus(M::bank(value.file()), was_dead.into())
+        });
+        self.live
     }
 }

@@ -23,8 +23,8 @@ pub fn spill<M: Machine>(
     cfg: &Cfg,
     limits: Counts,
     mut liveness: Liveness,
+    mut pressure: Pressure,
 ) -> (Liveness, Pressure) {
-    let mut pressure = Pressure::new(program, &liveness);
     for bank in File::ALL.into_iter().filter(|bank| !bank.is_slot()) {
         if pressure.peak[bank] > limits[bank] {
             Spiller::new(program, cfg, &liveness, &pressure, bank, limits[bank] as usize).run(program);

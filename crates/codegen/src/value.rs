@@ -77,6 +77,14 @@ impl Counts {
         Self(std::array::from_fn(|bank| self.0[bank].max(other.0[bank])))
     }
 
+    /// With `change` more in one bank. Changing a single lane in memory would stall the next read of the whole.
+    #[inline(always)]
+    pub fn plus(self, bank: File, change: i32) -> Self {
+        Self(std::array::from_fn(|at| {
+            self.0[at].wrapping_add_signed(if at == bank as usize { change } else { 0 })
+        }))
+    }
+
     #[inline]
     pub fn fits(self, limits: Self) -> bool {
         self.0.iter().zip(limits.0).all(|(&count, limit)| count <= limit)
@@ -224,5 +232,22 @@ impl Iterator for Parts<'_> {
             }
             (self.operands, self.at) = (rest, 0);
         }
+    }
+
+    /// What `for_each` and `sum` use. It keeps no state between values.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Value) -> B>(mut self, mut total: B, mut add: F) -> B {
+        for operand in self.operands {
+            let skipped = std::mem::take(&mut self.at);
+            match operand.as_value() {
+                Some(scalar) => total = add(total, scalar),
+                None => {
+                    for at in skipped..operand.len() {
+                        total = add(total, self.values.part(operand, at));
+                    }
+                }
+            }
+        }
+        total
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::layout::{Bits, Class, Content, LAYOUTS, Layout};
 use crate::operand::VECTOR_CODES;
-use crate::{Error, Field, Flags, Format, Instruction, Op, Operand, Slot, Unit};
+use crate::{Error, Field, Flags, Format, Instruction, Modifiers, Op, Operand, Slot, Unit};
 
 /// An instruction and the bytes that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,8 +72,9 @@ impl Instruction {
 
     pub(crate) fn pack(&self) -> Result<(u64, &'static Layout), String> {
         let layout = Layout::of(self.op, self.encoding).ok_or("the operation does not have this encoding")?;
-        if let Some(field) =
-            Field::ALL.iter().find(|&&f| self.is_set(f) && self.get(f) & !self.settable(f) != 0)
+        if self.modifiers != Modifiers::default()
+            && let Some(field) =
+                Field::ALL.iter().find(|&&f| self.is_set(f) && self.get(f) & !self.settable(f) != 0)
         {
             return Err(format!("the modifier {field:?} does not apply here"));
         }

@@ -123,12 +123,13 @@ fn compile(
     check(&program, "scheduling for latency")?;
     tracer.demand(&program, &liveness, weights);
 
+    let pressure = Pressure::new(&program, &liveness);
     // Scalar registers spill into vector ones, so they go first.
     let mut limits = Counts::UNLIMITED;
     limits[File::Uniform] = needs.scalar_limit();
-    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness);
+    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure);
     limits[File::Lane] = needs.vector_limit(pressure.peak)?;
-    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness);
+    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure);
     check(&program, "spilling")?;
     let registers = needs.banks(pressure.peak, limits, &program);
     codegen::allocate(&mut program, &liveness, registers);

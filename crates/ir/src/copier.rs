@@ -33,10 +33,11 @@ impl<'a> Copier<'a> {
             from,
             default_location: Location::default(),
             values: vec![UNSET; from.inst_count() + from.constants().len()],
-            labels: vec![exit; from.inst_count()],
+            labels: vec![Label::UNOPENED; from.inst_count()],
             locals: vec![None; from.locals.len()],
             variables: vec![None; from.variables.len()],
         };
+        copier.set_label(Value::ENTRY, exit);
         // It pads the operands of an instruction.
         copier.values[Value::ENTRY.index()].reach = 0;
         copier.set_phis(Value::ENTRY, arguments);

@@ -13,7 +13,7 @@ impl Scopes {
     /// The function's markers must nest properly.
     pub fn new(function: &Function) -> Self {
         let mut parent = vec![Value::ENTRY; function.inst_count()];
-        let mut arm_end = parent.clone();
+        let mut arm_end = vec![Value::ENTRY; function.inst_count()];
         // The open scopes, each with the marker of its current arm.
         let mut open: Vec<(Value, Value)> = Vec::new();
         let mut innermost = Value::ENTRY;

@@ -110,7 +110,10 @@ pub fn compile_kernel(
     // Scheduling keeps a demand that fits within the limits.
     let (liveness, pressure) = match pressure.peak.fits(partition.registers) {
         true => (liveness, pressure),
-        false => codegen::spill(&mut program, &cfg, partition.registers, liveness),
+        false => {
+            let pressure = Pressure::new(&program, &liveness);
+            codegen::spill(&mut program, &cfg, partition.registers, liveness, pressure)
+        }
     };
     check(&program, "spilling")?;
     partition.add_slots(pressure.peak, &needs)?;

@@ -4,7 +4,7 @@ mod divide;
 mod quotient;
 mod scale;
 
-use treepie_ir::{Attr, Builder, Conversion, Flags, FloatMode, Op, Rounding, Value};
+use treepie_ir::{Attr, Builder, Conversion, Flags, FloatMode, Function, Op, Rounding, Value};
 
 use crate::math::expr::{Bool, Expr, Int, Real, Site};
 
@@ -20,6 +20,13 @@ pub struct Machine {
     pub converts: fn(Conversion) -> bool,
 }
 
+/// Whether [`expand`] replaces an instruction.
+#[inline]
+pub fn expands(function: &Function, machine: &Machine, inst: Value) -> bool {
+    let (op, expander) = (function[inst].op, Expander { machine: *machine, mode: function.float_mode });
+    op.is_alu() && expander.expands(op, function.attr(inst), function.ty(function.args(inst)[0]).bits())
+}
+
 /// Builds what replaces a scalar ALU instruction, or gives `None` if it may stay.
 ///
 /// This covers conversions, division, square roots, `ldexp` and rounding to an integer. The replacement has
@@ -33,11 +40,7 @@ pub fn expand(
     args: &[Value],
 ) -> Option<Value> {
     let expander = Expander { machine: *machine, mode: b.float_mode };
-    let stays = match attr {
-        Attr::Conversion(conversion) => expander.has(conversion),
-        _ => (machine.native)(op, b.ty(*args.first()?).bits()),
-    };
-    if stays {
+    if !expander.expands(op, attr, b.ty(*args.first()?).bits()) {
         return None;
     }
     b.with_flags(Flags::STRICT, |b| {
@@ -70,6 +73,18 @@ pub(crate) struct Expander {
 }
 
 impl Expander {
+    fn expands(self, op: Op, attr: Attr, bits: u32) -> bool {
+        use Op::*;
+        match attr {
+            Attr::Conversion(conversion) => !self.has(conversion),
+            _ => {
+                let is_covered = matches!(op, Udiv | Urem | Idiv | Irem | Fdiv | Fsqrt | Ldexp)
+                    || scale::INTEGRAL.iter().any(|&(integral, _)| integral == op);
+                is_covered && !(self.machine.native)(op, bits)
+            }
+        }
+    }
+
     pub fn rounds_to_even(self) -> bool {
         self.mode.rounding == Rounding::NearestEven
     }

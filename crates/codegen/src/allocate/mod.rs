@@ -325,9 +325,8 @@ impl<M: Machine> Allocator<'_, M> {
 
     #[inline(always)]
     fn release_dead(&mut self, operands: &[Operand]) {
-        for value in self.values.all(operands).filter(|&value| self.deaths.dies_at(value, self.position)) {
-            self.banks[M::bank(value.file()) as usize].release(self.reg[value.index()]);
-        }
+        let dead = self.values.all(operands).filter(|&value| self.deaths.dies_at(value, self.position));
+        dead.for_each(|value| self.banks[M::bank(value.file()) as usize].release(self.reg[value.index()]));
     }
 }
 

@@ -59,8 +59,8 @@ fn order<M: Machine>(
             begun - values.all(&inst.results).filter(|&value| meter.is_live(value)).map(weight).sum::<i32>()
         };
         // Leave the old order only for an instruction that costs nothing.
-        let candidates = (0..ready.len()).rev().take(WINDOW);
-        let pick = candidates.min_by_key(|&at| growth(&body[ready[at]]).min(1)).expect("something is ready");
+        let candidates = (0..ready.len()).rev().take(WINDOW).take_while(|_| ready.len() > 1);
+        let pick = candidates.min_by_key(|&at| growth(&body[ready[at]]).min(1)).unwrap_or(0);
         let chosen = ready.remove(pick);
         meter.step(&body[chosen]);
         order.push(chosen);

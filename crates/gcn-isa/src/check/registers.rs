@@ -13,15 +13,16 @@ impl RegisterSet {
     pub const VECTORS: Self = Self([0, 0, !0, !0, !0, !0]);
 
     /// `count` registers from `first` on. Empty for a constant.
+    #[inline]
     pub fn of(first: Operand, count: u32) -> Self {
         let (start, end) = match first {
             Operand::Scalar(number) => (usize::from(number), usize::from(register::COUNT)),
             Operand::Vector(number) => (usize::from(register::COUNT) + usize::from(number), 64 * 6),
-            _ => (0, 0),
+            _ => return Self::default(),
         };
-        let mut set = Self::default();
-        (start..end.min(start + count as usize)).for_each(|bit| set.0[bit / 64] |= 1 << (bit % 64));
-        set
+        let below = |bit: usize, word: usize| !u64::MAX.unbounded_shl(bit.saturating_sub(64 * word) as u32);
+        let end = end.min(start + count as usize);
+        Self(std::array::from_fn(|word| below(end, word) & !below(start, word)))
     }
 
     #[inline]
@@ -80,10 +81,17 @@ impl BitAnd for RegisterSet {
 
 impl Instruction {
     /// The registers of one operand.
+    #[inline]
     pub fn registers(&self, slot: Slot) -> RegisterSet {
-        RegisterSet::of(self[slot], self.type_of(slot).map_or(0, Type::registers))
+        match self[slot] {
+            first @ (Operand::Scalar(_) | Operand::Vector(_)) => {
+                RegisterSet::of(first, self.type_of(slot).map_or(0, Type::registers))
+            }
+            _ => RegisterSet::default(),
+        }
     }
 
+    #[inline(always)]
     fn implicit(&self, uses: &[(bool, Operand, u32)]) -> RegisterSet {
         uses.iter()
             .filter(|used| used.0)

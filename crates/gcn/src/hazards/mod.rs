@@ -59,6 +59,7 @@ fn rewrite<T: Tracker>(code: &mut Code, start: T) {
         };
         let lines = &mut rewritten[block];
         lines.clear();
+        lines.reserve(code.blocks[block].len() * 9 / 8);
         for line in &code.blocks[block] {
             state.step(line.instruction, &mut |instruction| {
                 let link = if instruction == line.instruction { line.link } else { Link::None };

@@ -12,6 +12,8 @@ pub struct Label(u32);
 impl Label {
     /// The function's scope: leaving it returns.
     pub const FUNCTION: Self = Self(0);
+    /// Stands for a scope that has not been opened. A break to it is a bug, and must not pass for a return.
+    pub(crate) const UNOPENED: Self = Self(u32::MAX);
 }
 
 #[derive(Clone)]

@@ -1,5 +1,6 @@
 //! The little YAML that zebins and directives need: records with typed look-ups, and two ways to write.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use treepie_launch::limits;
@@ -18,7 +19,7 @@ pub enum Value {
 
 /// A mapping, in the order of its keys. Reading a key takes it out, so that what is left is unknown.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Record(Vec<(String, Value)>);
+pub struct Record(Vec<(Cow<'static, str>, Value)>);
 
 pub fn word(value: impl ToString) -> Value {
     Value::Word(value.to_string())
@@ -63,7 +64,7 @@ impl Value {
                         let Self::Word(key) = key else {
                             return Err(wrong("a key that is not a word, in the mapping that ends"));
                         };
-                        record.0.push((key, value));
+                        record.0.push((key.into(), value));
                     }
                     Self::Record(record)
                 }
@@ -149,29 +150,29 @@ pub fn needs_escape(letter: char) -> bool {
 }
 
 impl Record {
-    pub fn with(mut self, key: &str, value: Value) -> Self {
-        self.0.push((key.to_owned(), value));
+    pub fn with(mut self, key: impl Into<Cow<'static, str>>, value: Value) -> Self {
+        self.0.push((key.into(), value));
         self
     }
 
-    pub fn with_some(self, key: &str, value: Option<Value>) -> Self {
+    pub fn with_some(self, key: &'static str, value: Option<Value>) -> Self {
         value.into_iter().fold(self, |record, value| record.with(key, value))
     }
 
     /// Leaves out a zero or a `false`.
-    pub fn with_nonzero<T: ToString + Default + PartialEq>(self, key: &str, value: T) -> Self {
+    pub fn with_nonzero<T: ToString + Default + PartialEq>(self, key: &'static str, value: T) -> Self {
         self.with_some(key, (value != T::default()).then(|| word(value)))
     }
 
     /// Leaves out an empty list.
-    pub fn with_records(self, key: &str, items: impl IntoIterator<Item = Record>) -> Self {
+    pub fn with_records(self, key: &'static str, items: impl IntoIterator<Item = Record>) -> Self {
         self.with_some(key, Some(records(items)).filter(|list| *list != Value::List(Vec::new())))
     }
 
     /// Adds keys whose values are YAML. One that does not parse is text.
     pub fn with_others(self, others: &[(String, String)]) -> Self {
         others.iter().fold(self, |record, (key, value)| {
-            record.with(key, Value::parse(value).unwrap_or_else(|_| text(value)))
+            record.with(key.clone(), Value::parse(value).unwrap_or_else(|_| text(value)))
         })
     }
 
@@ -182,7 +183,7 @@ impl Record {
     }
 
     pub fn into_others(self) -> Vec<(String, String)> {
-        self.0.into_iter().map(|(key, value)| (key, value.flow())).collect()
+        self.0.into_iter().map(|(key, value)| (key.into_owned(), value.flow())).collect()
     }
 
     /// Reads an optional key with `read`, and names the key in its error.
@@ -243,6 +244,7 @@ impl Record {
                         }
                     }
                 }
+                Value::Word(word) => out.extend([" ", word, "\n"]),
                 _ => out.extend([" ", &value.flow(), "\n"]),
             }
         }

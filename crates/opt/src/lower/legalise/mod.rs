@@ -45,10 +45,10 @@ fn is_native(unit: &Unit, target: &Target, inst: Value) -> bool {
 pub fn expand(unit: &Unit, context: &Context) -> Outcome {
     let target = context.target();
     let machine = Machine { native: target.native, converts: target.converts };
-    let is_candidate = |inst: Value| match unit[inst].op {
-        Op::Convert | Op::Idiv | Op::Udiv | Op::Irem | Op::Urem | Op::Fdiv | Op::Fsqrt | Op::Ldexp => true,
-        op => op.is_float() && !is_native(unit, target, inst),
-    };
+    // Most instructions are integer arithmetic, which this rules out sooner.
+    let may_expand = |op: Op| op.is_float() || matches!(op, Op::Idiv | Op::Udiv | Op::Irem | Op::Urem);
+    let is_candidate =
+        |inst: Value| may_expand(unit[inst].op) && treepie_builtins::expands(unit, &machine, inst);
     Ok(unit.live_insts().any(is_candidate).then(|| {
         Rewriter::lowering(unit).replace(|r, inst| {
             let args = is_candidate(inst).then(|| r.args(inst))?;
