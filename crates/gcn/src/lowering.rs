@@ -22,10 +22,12 @@ pub fn lowering(mode: FloatMode) -> Target {
         max_components: 4,
         displacements,
         adds_offsets: true,
+        packs_halves: true,
         subgroup_size: Some(SUBGROUP_SIZE),
         max_subgroup_size: SUBGROUP_SIZE,
         // A little below the counts at which a SIMD unit holds a wave less.
         pressure_steps: |_| &[24, 28, 32, 36, 44, 58, 76],
+        has_wide_bank: false,
     }
 }
 

@@ -11,6 +11,7 @@ mod function;
 mod lanes;
 mod memory;
 mod statement;
+mod sums;
 mod values;
 
 use std::collections::BTreeSet;

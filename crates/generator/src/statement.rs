@@ -16,7 +16,7 @@ pub struct Statement {
 pub fn choose_kinds(rng: &mut Rng) -> Vec<Statement> {
     type Make = fn(&mut Generator);
     // Its weight, how many kernels in ten have it, and whether it keeps values uniform.
-    let kinds: [(Make, usize, u32, bool); 22] = [
+    let kinds: [(Make, usize, u32, bool); 24] = [
         (|g| g.arithmetic(), 5, 10, true),
         (|g| g.constant_chain(), 4, 7, true),
         (|g| g.idiom(), 3, 6, true),
@@ -37,6 +37,8 @@ pub fn choose_kinds(rng: &mut Rng) -> Vec<Statement> {
         (|g| g.call(), 1, 6, false),
         (|g| g.branch(), 3, 9, true),
         (|g| g.counted_loop(), 2, 7, true),
+        (|g| g.half_sums(), 1, 1, true),
+        (|g| g.held_offsets(), 1, 1, true),
         (|g| g.graph(), 1, 3, false),
         (|g| g.undefined_path(), 1, 2, true),
     ];

@@ -7,9 +7,9 @@ use treepie_launch::{ParameterKind, Signature};
 
 use crate::analysis::ranges::Sizes;
 use crate::analysis::unit::Unit;
-use crate::lower::{atomics, fuse, layout, legalise, memory};
+use crate::lower::{atomics, fuse, layout, legalise, memory, pair_halves};
 use crate::passes::{assume, bounds, flatten, forward, if_convert, induction, inline, motion, promote};
-use crate::passes::{offsets, reassociate, rotate, spaces, specialise, thread, unroll};
+use crate::passes::{offsets, reassociate, rematerialise, rotate, spaces, specialise, thread, unroll};
 use crate::rewriter::Rewriter;
 use crate::{Error, Optimiser, Target};
 
@@ -49,6 +49,7 @@ passes! {
     REASSOCIATE "reassociate" reassociate::run, "Groups the constants and loop invariants of a chain";
     SHARE "share" motion::share, "Computes once what neighbouring arms each compute";
     HOIST "hoist" motion::hoist, "Moves what a loop does not change out of it";
+    REMATERIALISE "rematerialise" rematerialise::run, "Computes cheap values again instead of holding them through a loop";
     SINK "sink" motion::sink, "Moves instructions into the only arm that uses them";
     LAYOUT "layout" layout::run, "Places variables, and spells out generic pointers";
     ATOMICS "atomics" atomics::run, "Turns the atomics that the target lacks into loops";
@@ -56,6 +57,7 @@ passes! {
     FUSE "fuse" fuse::run, "Fuses multiplies and adds";
     EXPAND "expand" legalise::expand, "Expands conversions, division and square roots";
     LEGALISE "legalise" legalise::run, "Rewrites the operations that the target lacks, one step";
+    PAIR_HALVES "pair-halves" pair_halves::run, "Carries two half-float sums through a loop in one word";
     COMPACT "compact" compact, "Drops dead code and changes nothing else";
 }
 
@@ -91,8 +93,10 @@ pub const LOWER: &[Step] = &[
     Once(FUSE),
     Once(EXPAND),
     Repeat(&[LEGALISE], 32),
+    Once(PAIR_HALVES),
     Once(SHARE),
     Once(HOIST),
+    Once(REMATERIALISE),
     Once(SINK),
 ];
 
@@ -126,6 +130,13 @@ impl Context<'_> {
             local: self.signature.and_then(|signature| signature.required_local_size),
             subgroup: self.target.and_then(|target| target.subgroup_size).or(required),
         }
+    }
+
+    /// The target's [steps](Target::pressure_steps) for a function.
+    pub fn pressure_steps(&self, unit: &Unit) -> &'static [u32] {
+        let target = self.target();
+        let seen = || unit.sees_subgroup().then_some(target.max_subgroup_size);
+        (target.pressure_steps)(target.subgroup_size.or_else(seen))
     }
 
     /// Whether a kernel's parameter is a buffer that a shader binds.

@@ -23,6 +23,8 @@ pub struct Target {
     /// Whether an access in a 64-bit space adds its offset to a uniform base at no cost. If not, and in the 32-bit
     /// spaces, every offset is 0 and the sum is an instruction, which accesses can share and loops can hoist.
     pub adds_offsets: bool,
+    /// Whether one instruction does half-float arithmetic on both halves of a word.
+    pub packs_halves: bool,
     /// The lanes in a subgroup, if that is settled before lowering.
     pub subgroup_size: Option<u32>,
     /// The most lanes that a subgroup can have.
@@ -30,4 +32,6 @@ pub struct Target {
     /// The counts of live per-lane dwords past which the machine runs narrower, runs fewer threads or spills, rising.
     /// They may depend on the lanes in a subgroup, if that is settled. Hoisting crosses none.
     pub pressure_steps: fn(Option<u32>) -> &'static [u32],
+    /// Whether 64-bit values have registers of their own, whose number is fixed for a whole kernel.
+    pub has_wide_bank: bool,
 }

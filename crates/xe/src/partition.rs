@@ -70,8 +70,6 @@ impl Needs {
                 return Err(Error::Unsupported(format!("a subgroup has 16 or 32 lanes here, not {other}")));
             }
             None if function.sees_subgroup() => vec![SUBGROUP_SIZE],
-            // More lanes would only stand idle.
-            None if group_size.is_some_and(|size| size <= 16) => vec![16],
             None => vec![32, 16],
         };
         let narrowest = widths[widths.len() - 1];

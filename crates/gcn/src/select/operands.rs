@@ -124,6 +124,9 @@ impl Selector<'_> {
 
     /// Words side by side in registers of `file`.
     pub(super) fn registers(&mut self, words: &[Word], file: File) -> Operand {
+        if let &[only] = words {
+            return self.in_file(only, file).into();
+        }
         let neighbour = |at: usize| words.get(at ^ 1).map(|&other| (other, at));
         let parts: SmallVec<[Value; 4]> =
             (0..words.len()).map(|at| self.beside(words[at], file, neighbour(at))).collect();

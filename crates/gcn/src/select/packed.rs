@@ -10,7 +10,7 @@ use super::{Selector, Source, Word};
 use crate::Gcn;
 
 /// How many operations deep pairs are looked for.
-const DEPTH: u32 = 8;
+const DEPTH: u32 = 64;
 /// Takes the low halves of two words, the second of them lowest.
 const LOW_HALVES: u32 = 0x0504_0100;
 

@@ -172,6 +172,16 @@ impl Unit {
         loops
     }
 
+    /// Keeps `open` as the loops around a walk in program order, outermost first, as it steps over `inst`.
+    #[inline]
+    pub fn follow_loops(&self, open: &mut Vec<Value>, inst: Value) {
+        match self[inst].op {
+            Op::Loop => open.push(inst),
+            Op::End => _ = open.pop_if(|scope| *scope == self.scopes.parent(inst)),
+            _ => {}
+        }
+    }
+
     /// The breaks that leave a scope, last first.
     #[inline]
     pub fn breaks(&self, scope: Value) -> impl Iterator<Item = Value> {
@@ -333,11 +343,13 @@ impl Unit {
     fn mark_live(&mut self) {
         let mut marks = std::mem::take(&mut self.live);
         let (live, mut behind) = (&mut marks[..self.inst_count()], Vec::new());
+        let mut present = [false; Op::ALL.len()];
         for swept in self.function.insts().rev() {
             let inst = &self.function[swept];
             if !live[swept.index()] {
                 continue;
             }
+            present[inst.op as usize] = true;
             if let Some([a, b, c]) = inst.padded_args().filter(|_| !inst.op.is_control()) {
                 for needed in [self.scopes.parent(swept), a.or_entry(), b.or_entry(), c.or_entry()] {
                     live[needed.index()] = true;
@@ -346,6 +358,7 @@ impl Unit {
             }
             let mut next = Some(swept);
             while let Some(inst) = next {
+                present[self.function[inst].op as usize] = true;
                 self.for_each_need(inst, |value| {
                     if !std::mem::replace(&mut live[value.or_entry().index()], true) && value > swept {
                         behind.push(value);
@@ -358,11 +371,10 @@ impl Unit {
         for (inst, &is_live) in self.function.insts().zip(&*live) {
             live_insts[count] = inst;
             count += usize::from(is_live);
-            self.present[self.function[inst].op as usize] |= is_live;
         }
         live_insts.truncate(count);
         self.controls.retain(|inst| live[inst.index()]);
-        (self.live, self.live_insts) = (marks, live_insts);
+        (self.live, self.live_insts, self.present) = (marks, live_insts, present);
     }
 
     /// Visits all that must stay if an instruction does.

@@ -5,5 +5,6 @@ pub mod fuse;
 pub mod layout;
 pub mod legalise;
 pub mod memory;
+pub mod pair_halves;
 
 pub use legalise::halves;

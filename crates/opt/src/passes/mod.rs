@@ -11,6 +11,7 @@ pub mod motion;
 pub mod offsets;
 pub mod promote;
 pub mod reassociate;
+pub mod rematerialise;
 pub mod rotate;
 pub mod spaces;
 pub mod specialise;

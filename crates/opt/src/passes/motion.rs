@@ -1,13 +1,12 @@
 //! Moves instructions to where they run less often: out of loops that do not change them, out of arms that
-//! repeat them, and into the only arm that
-//! uses them.
+//! repeat them, and into the only arm that uses them.
 
 use rustc_hash::FxHashMap;
 use treepie_ir::{Attr, Function, Op, Properties, Type, Value, Values};
 
 use crate::Divergence;
 use crate::analysis::alias::LoopWrites;
-use crate::analysis::pressure::{loop_pressures, registers};
+use crate::analysis::pressure::{Pressure, registers};
 use crate::analysis::unit::Unit;
 use crate::pipeline::{Context, Outcome};
 use crate::rewriter::Rewriter;
@@ -51,6 +50,44 @@ fn stays_with_users(unit: &Unit, inst: Value) -> bool {
         || matches!(unit[inst].op, Fneg | Fabs | Trunc | High | Vec | Argument | System)
 }
 
+/// The registers that hoisted values may take.
+struct Room {
+    pressure: Pressure,
+    /// For each loop, the step that its per-lane demand must stay under, and the uniform registers left.
+    limits: FxHashMap<Value, (u32, u32)>,
+    has_wide_bank: bool,
+}
+
+impl Room {
+    fn new(unit: &Unit, context: &Context, divergence: &Divergence) -> Self {
+        let (pressure, steps) = (Pressure::new(unit, divergence), context.pressure_steps(unit));
+        let step_above = |demand: u32| steps.iter().copied().find(|&step| step > demand).unwrap_or(0);
+        let limits =
+            pressure.loops.iter().map(|(&scope, demand)| (scope, (step_above(demand.all), UNIFORM_BUDGET)));
+        Self { limits: limits.collect(), pressure, has_wide_bank: context.target().has_wide_bank }
+    }
+
+    /// Takes the registers to hold a value through a loop, if they are there.
+    fn take(&mut self, scope: Value, ty: Type, is_divergent: bool) -> bool {
+        let (step, uniform) = self.limits.get_mut(&scope).expect("a loop has limits");
+        if !is_divergent {
+            return std::mem::replace(uniform, uniform.saturating_sub(registers(ty))) > 0;
+        }
+        let demand = self.pressure.loops.get_mut(&scope).expect("a loop has a demand");
+        let mut grown = *demand;
+        grown.add(ty);
+        // Banks are sized for the whole function, so one grows at the other's expense even where that is empty.
+        let [banks, grown_banks] =
+            [*demand, grown].map(|own| own.max(self.pressure.function).by_size.iter().sum::<u32>());
+        let crowds = self.has_wide_bank && grown_banks > banks.max(*step);
+        let fits = demand.all < *step && !crowds;
+        if fits {
+            (*demand, self.pressure.function) = (grown, self.pressure.function.max(grown));
+        }
+        fits
+    }
+}
+
 pub fn hoist(unit: &Unit, context: &Context) -> Outcome {
     if !unit.has(Op::Loop) {
         return Ok(None);
@@ -59,31 +96,18 @@ pub fn hoist(unit: &Unit, context: &Context) -> Outcome {
     if outermost.iter().all(Option::is_none) {
         return Ok(None);
     }
-    let target = context.target();
-    let lanes = target.subgroup_size.or_else(|| unit.sees_subgroup().then_some(target.max_subgroup_size));
-    let steps = (target.pressure_steps)(lanes);
     let divergence = Divergence::new(unit);
-    let mut pressures = loop_pressures(unit, &divergence);
+    let mut room = Room::new(unit, context, &divergence);
     // For each instruction, the earliest place to which a user of it has moved.
     let mut needed_by: Vec<Option<Value>> = vec![None; unit.inst_count()];
     let mut is_used_in_place = vec![false; unit.inst_count()];
     let mut moves = Vec::new();
     for inst in unit.live_insts().rev() {
         let needed = needed_by[inst.index()].filter(|&scope| scope < inst);
-        let affordable = outermost[inst.index()].filter(|scope| {
-            let pressure = pressures.get_mut(scope).expect("a loop has a pressure");
-            let (held, limit) = match divergence.is_divergent(inst) {
-                true => {
-                    (&mut pressure.per_lane, steps.iter().copied().find(|&step| step > pressure.at_first))
-                }
-                false => (&mut pressure.hoisted_uniform, Some(UNIFORM_BUDGET)),
-            };
-            if needed == Some(*scope) && !is_used_in_place[inst.index()] {
-                return true;
-            }
-            let fits = !stays_with_users(unit, inst) && limit.is_some_and(|limit| *held < limit);
-            *held += if fits { registers(unit[inst].ty) } else { 0 };
-            fits
+        let affordable = outermost[inst.index()].filter(|&scope| {
+            needed == Some(scope) && !is_used_in_place[inst.index()]
+                || !stays_with_users(unit, inst)
+                    && room.take(scope, unit[inst].ty, divergence.is_divergent(inst))
         });
         let place = affordable.or(needed);
         moves.extend(place.map(|scope| (scope, inst)));
@@ -106,8 +130,7 @@ fn outermost_loops(unit: &Unit) -> Vec<Option<Value>> {
     for inst in unit.live_insts() {
         let op = unit[inst].op;
         match op {
-            Op::Loop => open.push(inst),
-            Op::End => _ = open.pop_if(|scope| *scope == unit.scopes.parent(inst)),
+            Op::Loop | Op::End => unit.follow_loops(&mut open, inst),
             Op::Break => {
                 let leaves_loop = |scope: &Value| unit.target(inst) <= Some(*scope);
                 last_exit = if open.last().is_some_and(leaves_loop) { inst } else { last_exit };

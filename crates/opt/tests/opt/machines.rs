@@ -22,9 +22,11 @@ pub const RICH: Target = Target {
     max_components: 4,
     displacements: |_| -4096..=4095,
     adds_offsets: false,
+    packs_halves: true,
     subgroup_size: None,
     max_subgroup_size: 32,
     pressure_steps: |_| &[48, 104],
+    has_wide_bank: true,
 };
 
 /// Has as little as lowering can work with.

@@ -19,9 +19,11 @@ impl Machine for Interpreter {
             max_components: 4,
             displacements: |_| i32::MIN..=i32::MAX,
             adds_offsets: true,
+            packs_halves: false,
             subgroup_size: options.simd,
             max_subgroup_size: options.subgroup_size(),
             pressure_steps: |_| &[48, 104],
+            has_wide_bank: false,
         }
     }
 
