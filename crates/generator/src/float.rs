@@ -17,20 +17,25 @@ impl Generator<'_> {
         let made = if self.one_in(4) {
             self.float_test(ty, depth)
         } else {
-            let float = if self.one_in(3) { self.near_identity(ty) } else { self.float(ty, depth) };
+            let float = self.float(ty, depth);
             self.without_nan(float)
         };
         self.keep(made);
     }
 
     /// What a rule would like to drop, on the operands for which it may not.
-    fn near_identity(&mut self, ty: Type) -> Value {
-        let op = self.pick(&[Op::Fadd, Op::Fadd, Op::Fmul, Op::Ffma, Op::Fmin, Op::Fmax]);
-        let constant = self.pick(&[0.0, -0.0, -0.0, 1.0, -1.0]);
-        let mut args = [self.special(ty), self.b.float(ty, constant), self.special(ty)];
-        let args = &mut args[..op.info().inputs.len()];
-        self.rng.shuffle(args);
-        self.b.alu(op, args)
+    pub fn near_identities(&mut self) {
+        let ty = self.pick(&FLOATS);
+        let (first, second) = (self.special(ty), self.special(ty));
+        for op in [Op::Fadd, Op::Fmul, Op::Ffma, self.pick(&[Op::Fmin, Op::Fmax])] {
+            let constant = self.pick(&[0.0, -0.0, -0.0, 1.0, -1.0]);
+            let mut args = [first, self.b.float(ty, constant), second];
+            let args = &mut args[..op.info().inputs.len()];
+            self.rng.shuffle(args);
+            let made = self.b.alu(op, args);
+            let made = self.without_nan(made);
+            self.keep(made);
+        }
     }
 
     fn float_test(&mut self, ty: Type, depth: u32) -> Value {

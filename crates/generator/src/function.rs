@@ -59,7 +59,7 @@ impl<'a> Generator<'a> {
     pub fn new(recipe: &'a Recipe, mut rng: Rng, mode: FloatMode) -> Self {
         Self {
             recipe,
-            kinds: statement::choose_kinds(&mut rng),
+            kinds: statement::choose_kinds(&mut rng, mode.rounding),
             rng,
             mode,
             steps: 0,

@@ -1,7 +1,7 @@
 //! The kinds of statement, and how likely each is.
 
 use fastrand::Rng;
-use treepie_ir::{FunctionId, LocalId, Type};
+use treepie_ir::{FunctionId, LocalId, Rounding, Type};
 
 use crate::function::Generator;
 
@@ -13,16 +13,19 @@ pub struct Statement {
 }
 
 /// Each kernel lacks some kinds, so that the others meet each other more often.
-pub fn choose_kinds(rng: &mut Rng) -> Vec<Statement> {
+pub fn choose_kinds(rng: &mut Rng, rounding: Rounding) -> Vec<Statement> {
     type Make = fn(&mut Generator);
+    // Few kernels round in a direction, so those all have floats.
+    let with_floats = |usual| if rounding == Rounding::NearestEven { usual } else { 10 };
     // Its weight, how many kernels in ten have it, and whether it keeps values uniform.
-    let kinds: [(Make, usize, u32, bool); 24] = [
+    let kinds: [(Make, usize, u32, bool); 25] = [
         (|g| g.arithmetic(), 5, 10, true),
         (|g| g.constant_chain(), 4, 7, true),
         (|g| g.idiom(), 3, 6, true),
         (|g| g.bounded_arithmetic(), 2, 5, true),
         (|g| g.vector_arithmetic(), 2, 4, true),
-        (|g| g.float_arithmetic(), 3, 5, true),
+        (|g| g.float_arithmetic(), 3, with_floats(5), true),
+        (|g| g.near_identities(), 1, with_floats(2), true),
         (|g| g.loose_float_arithmetic(), 1, 4, true),
         (|g| g.conversion(), 1, 5, true),
         (|g| g.approximation(), 1, 4, false),

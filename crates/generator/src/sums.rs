@@ -58,6 +58,12 @@ impl Generator<'_> {
             let base = self.pick(&held[..bases.min(held.len())]);
             held.push(self.b.alu_imm(op, base, self.rng.u64(1..1 << 20)));
         }
+        // What is read again, and when, decides what a spiller evicts.
+        let mut reads = held.clone();
+        if self.rng.bool() {
+            reads.extend((0..held.len() / 2).map(|_| self.pick(&held)));
+            self.rng.shuffle(&mut reads);
+        }
         let initial = [self.pick(&held)];
         let mixed = self.carry(&initial, |this, _, mixed| {
             let mix = |mixed: Value, &value: &Value| {
@@ -66,10 +72,12 @@ impl Generator<'_> {
                 let spread = this.b.alu_imm(Op::Imul, turned, 9);
                 this.b.xor(spread, mixed)
             };
-            vec![held.iter().fold(mixed[0], mix)]
+            vec![reads.iter().fold(mixed[0], mix)]
         });
-        for value in [mixed[0], self.pick(&held)] {
-            self.keep(value);
+        self.keep(mixed[0]);
+        for _ in 0..self.pick(&[1, 1, held.len() / 2]) {
+            let later = self.pick(&held);
+            self.keep(later);
         }
     }
 
