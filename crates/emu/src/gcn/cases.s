@@ -73,6 +73,16 @@ s_barrier
 
 v_add_u32 v1, v0, v2 ; an undefined value reaches a store
 
+v_lshl_or_b32 v1, v2, 16, v0
+v_pk_add_u16 v1, v1, v1
+v_and_b32 v1, 0xffff, v1 ; 0 2 4
+
+v_lshl_or_b32 v1, v2, 16, v0
+v_pk_add_u16 v1, v1, v1 op_sel:[0,1]
+v_and_b32 v1, 0xffff, v1 ; an undefined value reaches a store
+
+v_lshlrev_b16 v1, 16, v2 ; an undefined value reaches a store
+
 .long 0x86ff0a0a ; a group of scalar registers must be aligned
 
 v_mov_b32 v16, 0 ; beyond those that the descriptor asks for

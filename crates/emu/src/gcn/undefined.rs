@@ -1,6 +1,6 @@
 //! Follows the bits that nothing defined: when the launch asks for it, and once a load has run past a buffer.
 //!
-//! Moves, logic and shifts keep the bits apart. Any other result is undefined as a whole if a bit that it
+//! Moves, logic and shifts keep the bits apart, and packed operations the halves. Any other result is undefined as a whole if a bit that it
 //! reads is. What crosses lanes counts as defined.
 
 use std::ops::Range;
@@ -11,7 +11,7 @@ use treepie_gcn_isa::{
 use treepie_launch::FaultKind;
 
 use super::scalar::extract;
-use super::vector::{permute_bytes, result_part, source_part};
+use super::vector::{on_one_half, permute_bytes, result_part, source_part};
 use super::wave::Wave;
 use super::{Row, Stop, lanes};
 
@@ -147,8 +147,10 @@ fn result_bits(op: Op, [a, b, c]: [Shadowed; 3], scc: Shadowed) -> u64 {
         s_lshr_b32 if b.0 == 0 => a.0 >> (b.1 % 32),
         s_ashr_i32 if b.0 == 0 => field(b.1, 32, true),
         s_bfe_u32 | s_bfe_i32 if b.0 == 0 => field(b.1, b.1 >> 16 & 0x7f, op == s_bfe_i32),
-        v_lshlrev_b32 | v_lshlrev_b16 if a.0 == 0 => left(b, a.1).0,
-        v_lshrrev_b32 | v_lshrrev_b16 if a.0 == 0 => b.0 >> (a.1 % 32),
+        v_lshlrev_b32 if a.0 == 0 => left(b, a.1).0,
+        v_lshlrev_b16 if a.0 == 0 => b.0 << (a.1 % 16),
+        v_lshrrev_b32 if a.0 == 0 => b.0 >> (a.1 % 32),
+        v_lshrrev_b16 if a.0 == 0 => b.0 >> (a.1 % 16),
         v_bfe_u32 | v_bfe_i32 if b.0 | c.0 == 0 => field(b.1, c.1 % 32, op == v_bfe_i32),
         v_alignbit_b32 if c.0 == 0 => (a.0 << 32 | b.0) >> (c.1 % 32),
         v_perm_b32 if c.0 == 0 => {
@@ -156,6 +158,18 @@ fn result_bits(op: Op, [a, b, c]: [Shadowed; 3], scc: Shadowed) -> u64 {
         }
         _ => everywhere(a.0 | b.0 | c.0 != 0 || (op.has(Flags::READS_SCC) && scc.0 != 0)),
     }
+}
+
+/// Each half of a packed result depends only on the halves that it selects.
+fn packed_bits(instruction: &Instruction, single: Op, sources: [Shadowed; 3]) -> u64 {
+    let [low, high] = [Field::OpSel, Field::OpSelHigh].map(|select| {
+        let halves = std::array::from_fn(|index| {
+            let offset = if instruction.applies(select, index) { 16 } else { 0 };
+            (sources[index].0 >> offset & 0xffff, sources[index].1 >> offset & 0xffff)
+        });
+        result_bits(single, halves, (0, 0)) & 0xffff
+    });
+    low | high << 16
 }
 
 fn require(bits: u64, used: &'static str) -> Result<(), FaultKind> {
@@ -222,7 +236,11 @@ fn vector(wave: &mut Wave, instruction: &Instruction) {
     }
     for lane in lanes(written) {
         let sources = [0, 1, 2].map(|index| wave.shadowed(instruction, Slot::Source(index), lane));
-        let mut bits = if crosses_lanes { 0 } else { result_bits(op, sources, (0, 0)) };
+        let mut bits = match on_one_half(op) {
+            _ if crosses_lanes => 0,
+            Some(single) => packed_bits(instruction, single, sources),
+            None => result_bits(op, sources, (0, 0)),
+        };
         flags |= u64::from(bits != 0) << lane;
         let (Operand::Vector(first), Some(ty)) =
             (instruction.results[0], instruction.type_of(Slot::Result(0)))

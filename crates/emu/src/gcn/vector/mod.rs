@@ -16,6 +16,7 @@ pub use float::extreme;
 pub use integer::permute_bytes;
 pub use modifiers::{result_part, source_part};
 pub use operation::Operation;
+pub use packed::on_one_half;
 use treepie_gcn_isa::{Encoding, Instruction, Op, Operand, Type, WAVE, register};
 
 use self::chunks::{CHUNK, Chunks, chunk_mut, write};

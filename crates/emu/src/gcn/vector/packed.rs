@@ -12,7 +12,7 @@ const HALF_SIGN: u32 = Format::F16.sign_mask() as u32;
 const FLOAT_SIGN: u32 = Format::F32.sign_mask() as u32;
 
 /// The operation that each half undergoes.
-fn on_one_half(op: Op) -> Option<Op> {
+pub fn on_one_half(op: Op) -> Option<Op> {
     use Op::*;
     Some(match op {
         v_pk_mad_i16 => v_mad_i16,
