@@ -1,6 +1,8 @@
 //! Runs the outside compilers that Treepie can use when they are on `PATH`.
 //! Internal to Treepie: use the `treepie` crate.
 
+#[cfg(target_os = "linux")]
+mod descendants;
 pub mod glsl;
 pub mod opencl_c;
 mod process;

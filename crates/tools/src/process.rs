@@ -8,6 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+#[cfg(target_os = "linux")]
+use crate::descendants::Descendants;
 use crate::{Error, Result};
 
 /// Overrides [`DEFAULT_TIMEOUT_SECONDS`].
@@ -75,8 +77,13 @@ fn running() -> MutexGuard<'static, Vec<Child>> {
 }
 
 fn stop(mut child: Child) {
+    // Found first, since an orphan no longer names its parent.
+    #[cfg(target_os = "linux")]
+    let descendants = Descendants::of(&child);
     // It can only have ended by itself meanwhile, which is as good.
     let _ = child.kill().and_then(|()| child.wait());
+    #[cfg(target_os = "linux")]
+    descendants.kill();
 }
 
 /// Stops every program and removes every temporary folder, for when the process is about to end.
@@ -147,7 +154,7 @@ impl Scratch {
         command.stdin(stdin).stdout(Stdio::from(log.try_clone().map_err(unwritable)?)).stderr(log);
         // A program that is stopped cannot remove its own temporary files.
         command.env("TMPDIR", self.0.path());
-        let status = run_to_end(command).map_err(broken)?;
+        let status = run_to_end(command, timeout_seconds()?).map_err(broken)?;
         let said = String::from_utf8_lossy(&self.read("log")?).trim().to_owned();
         match status.code() {
             Some(0) => Ok(said),
@@ -157,9 +164,17 @@ impl Scratch {
     }
 }
 
-fn run_to_end(command: &mut Command) -> std::result::Result<ExitStatus, String> {
-    let limit = env::var(TIMEOUT_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
-    let (limit, start) = (limit.unwrap_or(DEFAULT_TIMEOUT_SECONDS), Instant::now());
+fn timeout_seconds() -> Result<u64> {
+    let Some(value) = env::var_os(TIMEOUT_VARIABLE).filter(|value| !value.is_empty()) else {
+        return Ok(DEFAULT_TIMEOUT_SECONDS);
+    };
+    let refusal =
+        || Error::Unusable(format!("{TIMEOUT_VARIABLE} is {value:?}, not a whole number of seconds"));
+    value.to_str().and_then(|seconds| seconds.parse().ok()).ok_or_else(refusal)
+}
+
+fn run_to_end(command: &mut Command, limit: u64) -> std::result::Result<ExitStatus, String> {
+    let start = Instant::now();
     let mut children = running();
     let mut child = command.spawn().map_err(|error| format!("cannot start: {error}"))?;
     loop {

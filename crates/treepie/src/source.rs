@@ -199,6 +199,7 @@ fn refuse_foreign(bytes: &[u8]) -> std::result::Result<(), String> {
         _ if LLVM_BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) => {
             Err("this is LLVM bitcode; make text of it with llvm-dis".into())
         }
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err("it is UTF-32; save it as UTF-8".into()),
         [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..] => {
             Err("it looks like UTF-16 with no byte-order mark; save it as UTF-8".into())
         }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use treepie::{Language, Source};
+
 use super::layout::Scalar;
 use super::script::Parsed;
 
@@ -13,9 +15,9 @@ pub struct Lines<'a> {
 /// What is left of one statement.
 pub struct Words<'a>(VecDeque<&'a str>);
 
-/// A file's text, with every line ended by LF.
+/// A file's text, decoded as a shader's is, with every line ended by LF.
 pub fn text(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    Source::new("", Language::Glsl, bytes).text().replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {

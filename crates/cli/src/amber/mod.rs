@@ -59,6 +59,12 @@ impl Test {
     fn run(&self, file: &Path, options: &Options) -> Result {
         let (name, bytes) = (input::name(file), input::read(file)?);
         let text = lines::text(&bytes);
+        if text.chars().take(2).any(|letter| letter == '\0') {
+            return Err(Failure::file(
+                file,
+                "it looks like UTF-32, or UTF-16 with no byte-order mark; save it as UTF-8",
+            ));
+        }
         let mut lines = lines::Lines::new(&text);
         let beside = |name: &str| {
             let path = file.parent().unwrap_or(file).join(name);

@@ -105,7 +105,12 @@ fn what_cannot_be_read_says_what_to_do() {
         .with("x.npz", "PK\x03\x04")
         .with("k.bc", b"BC\xc0\xde")
         .with("both", "#version @compute")
+        .with("wide.tir", b"\xff\xfe\0\0k\0\0\0")
         .with("k.tir", unmarked);
+    folder.run("compile wide.tir").fails(1, "UTF-32; save it as UTF-8");
+    for script in ["k.tir", "wide.tir"] {
+        assert!(folder.run(&format!("test {script}")).stdout.contains("save it as UTF-8"));
+    }
     folder.run("run pair.tir -t ir -k add --global 1 --arg in:x.npz --arg u32:1").fails(1, "numpy.save");
     folder.run("compile k.bc -x ll").fails(1, "llvm-dis");
     folder.run("compile both").fails(1, "it could be any of wgsl, glsl; name its language");

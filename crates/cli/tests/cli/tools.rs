@@ -7,6 +7,10 @@ use crate::{Folder, Outcome};
 
 /// Compiles `k.cl` with only `script` on `PATH`, and checks that no temporary file is left.
 fn compile_with(name: &str, script: &str, options: &str) -> Outcome {
+    compile_within("60", name, script, options)
+}
+
+fn compile_within(limit: &str, name: &str, script: &str, options: &str) -> Outcome {
     let program = format!("bin/{name}");
     let folder =
         Folder::new().with("k.cl", "kernel void k() {}").with(&program, format!("#!/bin/sh\n{script}"));
@@ -14,7 +18,6 @@ fn compile_with(name: &str, script: &str, options: &str) -> Outcome {
     fs::create_dir(folder.path("tmp")).unwrap();
     let mut command = folder.command(&format!("compile k.cl -t ir {options}"));
     command.env("PATH", folder.path("bin")).env("TMPDIR", folder.path("tmp"));
-    let limit = if script.starts_with("exec /bin/sleep") { "1" } else { "60" };
     let outcome = Outcome::of(command.env("TREEPIE_TOOL_TIMEOUT", limit), b"");
     assert_eq!(folder.names("tmp"), [""; 0]);
     outcome
@@ -45,7 +48,24 @@ fn a_silent_failure_or_a_missing_output_is_reported() {
 
 #[test]
 fn a_hanging_clang_is_stopped() {
-    compile_with("clang-99", "exec /bin/sleep 30", "").fails(1, "clang-99 was stopped after 1 s");
+    let notes = Folder::new().with("pid", "");
+    let wrapper = format!("/bin/sleep 60 & echo $! > '{}'; wait", notes.path("pid").display());
+    compile_within("1", "clang-99", &wrapper, "").fails(1, "clang-99 was stopped after 1 s");
+    let stat = format!("/proc/{}/stat", String::from_utf8(notes.read("pid")).unwrap().trim());
+    // The signal has woken it, though it may not have ended yet.
+    assert!(!fs::read_to_string(stat).unwrap_or_default().contains("(sleep) S"));
+}
+
+#[test]
+fn a_time_limit_that_is_no_number_is_refused() {
+    compile_within("soon", "clang-99", "", "").fails(1, "TREEPIE_TOOL_TIMEOUT is \"soon\"");
+}
+
+#[test]
+fn a_glsl_header_with_a_byte_order_mark_is_named() {
+    let headers = Folder::new().with("h.h", "\u{feff}#define B 2");
+    let complaint = format!("echo '{}:1: error: stray'; exit 1", headers.path("h.h").display());
+    compile_with("glslc", &complaint, "-x glsl").fails(1, "h.h starts with a byte-order mark");
 }
 
 #[test]
