@@ -102,16 +102,24 @@ impl Command {
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     heap::prefer_huge_pages();
-    let command = match std::env::args_os().nth(1).is_some_and(|word| word == "compile") {
-        true => OnlyCompile::parse().into(),
-        false => Command::parse(),
-    };
     output::survive_file_size_limit();
+    let parsed = match std::env::args_os().nth(1).is_some_and(|word| word == "compile") {
+        true => OnlyCompile::try_parse().map(Command::from),
+        false => Command::try_parse(),
+    };
+    let command = match parsed {
+        Ok(command) => command,
+        Err(misuse) if misuse.use_stderr() => misuse.exit(),
+        Err(help) => return exit_code(help.print().map_err(output::unprintable)),
+    };
     // A short compilation would notice the thread's start, so that command asks for it when it is needed.
     if !matches!(command, Command::Compile(_)) {
         output::clean_up_on_interrupt();
     }
     // The panic hook has already printed the message and its place.
-    let outcome = panic::catch_unwind(|| command.execute()).unwrap_or_else(|_| Err(Failure::panic()));
+    exit_code(panic::catch_unwind(|| command.execute()).unwrap_or_else(|_| Err(Failure::panic())))
+}
+
+fn exit_code(outcome: Result) -> ExitCode {
     outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
 }

@@ -45,8 +45,11 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result {
         progress::hide();
     }
     let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush());
-    written.map_err(|error| Failure::input(format!("cannot write to standard output: {error}")))
+    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).map_err(unprintable)
+}
+
+pub fn unprintable(error: io::Error) -> Failure {
+    Failure::input(format!("cannot write to standard output: {error}"))
 }
 
 /// Passes on what an outside compiler said.

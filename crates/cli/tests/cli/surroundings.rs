@@ -4,11 +4,13 @@ use std::process::Command;
 
 use crate::{Folder, Outcome};
 
-/// Runs the command where no file can grow, which is how a full disk looks to it.
-fn with_no_room(folder: &Folder, line: &str) -> Outcome {
+fn under_limit(limit: &str, folder: &Folder, line: &str) -> Outcome {
     let command = folder.command(line);
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", "ulimit -f 0; exec \"$@\"", "sh"]).arg(command.get_program()).args(command.get_args());
+    shell
+        .args(["-c", &format!("ulimit {limit}; exec \"$@\""), "sh"])
+        .arg(command.get_program())
+        .args(command.get_args());
     Outcome::of(shell.current_dir(folder.path(".")).env("TMPDIR", folder.path(".")), b"")
 }
 
@@ -21,16 +23,26 @@ fn a_write_that_fails_leaves_the_old_file_and_no_other() {
         "report pair.tir -o out",
         "run pair.tir -k add --global 1 --arg out:u32:1=out --arg u32:1",
     ] {
-        with_no_room(&folder, line).fails(1, "out: cannot write: File too large");
+        // No file can grow, which is how a full disk looks.
+        under_limit("-f 0", &folder, line).fails(1, "out: cannot write: File too large");
         assert_eq!(folder.read("out"), b"old");
         assert_eq!(folder.names("."), ["out", "pair.tir"]);
     }
 }
 
 #[test]
+fn a_small_compilation_needs_little_address_space() {
+    for limit in ["-v 150000", "-d 50000"] {
+        assert!(under_limit(limit, &Folder::new(), "compile pair.tir -j1 --stats").ok().contains("add"));
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_a_message() {
     let folder = Folder::new();
-    for line in ["disasm pair.tir", "compile pair.tir --stats", "info pair.tir", "targets", "man"] {
+    for line in
+        ["disasm pair.tir", "compile pair.tir --stats", "info pair.tir", "targets", "man", "--help", "-V"]
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         // Another test's child may hold the reading end for the moment before it starts its program.
