@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import judge
 from bench.binaries import Code, Kernel
-from bench.compilers import Compiled, Modules, Treepie
+from bench.compilers import Compiled, Compiler, Modules, Treepie
 from bench.figures import MEGABYTE, Figure, Findings, Setup, Table, mean
 
 MOST_WORSE = 0.05
+TURN_FILES = 32
 QUICK = {"apps": "clblast/s(nrm2|im2col)", "ggml": "plain/00[1-3]0"}
 
 
@@ -27,6 +28,7 @@ CONTESTS = {
     "aco": Contest("ggml", "ggml, gfx900", 4, 1.05),
 }
 Pair = tuple[Kernel, Kernel]
+Results = dict[str, Compiled]
 
 
 def has_lower_occupancy(ours: Kernel, theirs: Kernel) -> bool:
@@ -46,8 +48,7 @@ def measure(vendor: str, setup: Setup) -> Findings:
     modules = judge.modules(contest.corpus)
     modules = setup.choose(modules, QUICK[contest.corpus], sampled=contest.corpus == "ggml")
     compiler = setup.ours[peer.target]
-    ours = compiler.compile(modules)
-    theirs = peer.compile({name: module for name, module in modules.items() if ours[name].code})
+    ours, theirs = in_turns(compiler, peer, modules)
     codes = {n: (a, b) for n in theirs if (a := ours[n].code) and (b := theirs[n].code)}
     found = Findings()
     if not codes:
@@ -63,6 +64,18 @@ def measure(vendor: str, setup: Setup) -> Findings:
     add_sizes(found, subject, contest, setup, at_their_widths(compiler, modules, codes))
     add_shortfalls(found, subject, vendor, setup, kernel_pairs(codes))
     return found
+
+
+def in_turns(compiler: Compiler, peer: Compiler, modules: Modules) -> tuple[Results, Results]:
+    """A shared machine's speed drifts from minute to minute, so neither side runs all at once."""
+    ours: Results = {}
+    theirs: Results = {}
+    names = list(modules)
+    for start in range(0, len(names), TURN_FILES):
+        turn = {name: modules[name] for name in names[start : start + TURN_FILES]}
+        ours |= compiler.compile(turn)
+        theirs |= peer.compile({name: module for name, module in turn.items() if ours[name].code})
+    return ours, theirs
 
 
 def kernel_pairs(codes: dict[str, tuple[Code, Code]]) -> dict[str, Pair]:
