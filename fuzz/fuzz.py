@@ -24,7 +24,7 @@ BUILD = HERE.parent / "target/fuzz"
 LIMITS = ["-timeout=50", "-rss_limit_mb=2048", "-max_len=8192"]
 # The sources whose strings and SPIR-V opcodes are the words of a target's language.
 WORDS = {
-    "amber": ["cli/src/amber"],
+    "amber": ["formats/src/amber"],
     "assembly": ["xe-isa/src", "gcn-isa/src"],
     "container": ["xe-isa/src/zebin", "gcn-isa/src/object"],
     "ir": ["ir/src", "codegen/src/text"],

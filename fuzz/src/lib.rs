@@ -2,25 +2,6 @@
 
 #![cfg(feature = "checkout")]
 
-// The command is no library, so the modules that read its files are compiled here again.
-#[allow(dead_code)]
-#[path = "../../crates/cli/src/amber"]
-mod amber {
-    pub mod amber_script;
-    pub mod check;
-    pub mod layout;
-    pub mod lines;
-    pub mod pipeline_block;
-    pub mod room;
-    pub mod script;
-    pub mod vk_script;
-}
-#[allow(dead_code)]
-#[path = "../../crates/cli/src/data.rs"]
-mod data;
-#[path = "../../crates/cli/src/npy.rs"]
-mod npy;
-
 mod launch;
 pub mod machine_code;
 mod scripts;

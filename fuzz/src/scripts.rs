@@ -1,12 +1,11 @@
 //! The files that only the command reads: Amber's scripts, and `.npy`.
 
+use treepie_formats::amber::lines::{self, Lines};
+use treepie_formats::amber::room::Room;
+use treepie_formats::amber::script::{Action, Script, Step};
+use treepie_formats::amber::{amber_script, check, vk_script};
+use treepie_formats::npy;
 use treepie_launch::limits::{AMBER_BYTES, Limit};
-
-use crate::amber::lines::{self, Lines};
-use crate::amber::room::Room;
-use crate::amber::script::{Action, Script, Step};
-use crate::amber::{amber_script, check, vk_script};
-use crate::npy;
 
 /// Filling and comparing are linear, so the command's larger limit would only cost time.
 const BYTES: Limit = Limit { most: 1 << 16, ..AMBER_BYTES };

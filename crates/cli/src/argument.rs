@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use treepie_float::Number;
+use treepie_formats::data::{Array, Element};
+use treepie_formats::npy;
 use treepie_launch::limits::BUFFER_BYTES;
 
-use crate::data::{Array, Element};
 use crate::failure::{Failure, Result};
-use crate::{input, npy, output};
+use crate::{input, output};
 
 /// An argument whose buffer is a `Data` as written, or an `Array` once it is loaded.
 #[derive(Clone, Debug, PartialEq)]

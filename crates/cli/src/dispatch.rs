@@ -4,6 +4,7 @@ use std::num::NonZero;
 
 use clap::Args;
 use treepie::{Counters, Kernel, Launch, Profile, Program};
+pub use treepie_formats::data::Argument;
 
 use crate::failure::Result;
 use crate::progress::Progress;
@@ -24,14 +25,6 @@ pub struct Buffer<'a> {
     pub bytes: &'a mut [u8],
     /// Where the user wants it.
     pub address: Option<u64>,
-}
-
-pub enum Argument {
-    Bytes(Vec<u8>),
-    /// An index among the buffers, and an offset in bytes.
-    Buffer(usize, u32),
-    Null,
-    Shared(u32),
 }
 
 #[derive(Args, Default)]

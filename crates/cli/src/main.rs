@@ -3,7 +3,6 @@
 mod amber;
 mod argument;
 mod compile;
-mod data;
 mod device;
 mod dispatch;
 mod failure;
@@ -12,7 +11,6 @@ mod heap;
 mod input;
 mod inspect;
 mod manual;
-mod npy;
 mod output;
 mod progress;
 mod report;

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use clap::Args;
 use serde_json::json;
 use treepie::{Kernel, Program};
+use treepie_formats::data::Array;
 
 use crate::argument::Argument;
-use crate::data::Array;
 use crate::dispatch::{self, Buffer, Dispatch, Runner};
 use crate::failure::{Failure, Result};
 use crate::input::Build;

@@ -17,6 +17,7 @@ mod profile;
 mod run;
 mod shared;
 mod signature;
+pub mod text;
 
 pub use buffer::Buffer;
 pub use fault::{Access, Fault, FaultKind, NearBuffer, SourceLine, Space};

@@ -1,16 +1,25 @@
 //! GLSL compute shaders to SPIR-V, through `glslc` or `glslangValidator`.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 
+use crate::glsl_headers::{self, Header};
 use crate::process::{Installed, Scratch};
 use crate::{Error, Output, Result, Unit};
 
 const ENVIRONMENT: &str = "vulkan1.3";
 
 pub fn compile(unit: Unit) -> Result<Output> {
+    let outcome = compile_with(unit, &[]);
+    // A compiler takes a byte-order mark in a header for a stray token.
+    if let Err(Error::Rejected(_)) = outcome
+        && let Some((text, headers)) = glsl_headers::recoded(unit)
+    {
+        return compile_with(Unit { text: &text, ..unit }, &headers);
+    }
+    outcome
+}
+
+fn compile_with(unit: Unit, headers: &[Header]) -> Result<Output> {
     let scratch = Scratch::new()?;
     let mut command;
     if let Some(glslc) = Installed::first("glslc") {
@@ -23,6 +32,9 @@ pub fn compile(unit: Unit) -> Result<Output> {
         let advice = "GLSL needs glslc or glslangValidator on PATH: install either";
         return Err(Error::Unusable(advice.into()));
     }
+    for (index, header) in headers.iter().enumerate() {
+        scratch.write(glsl_headers::copy_name(index), &header.text)?;
+    }
     let mut beside = OsString::from("-I");
     beside.push(unit.folder());
     let source = scratch.write("shader.comp", unit.text)?;
@@ -30,31 +42,15 @@ pub fn compile(unit: Unit) -> Result<Output> {
     command.arg("-o").arg(scratch.path("out.spv"));
 
     let renamed = |said: String| said.replace(&*source.to_string_lossy(), unit.name);
+    let originals = headers.iter().map(|header| header.path.to_string_lossy().into_owned());
     match scratch.run(&mut command, "") {
         Ok(log) => Ok(Output {
             bytes: scratch.read("out.spv")?,
             log: renamed(log),
-            included: scratch.prerequisites("out.d"),
+            included: originals.chain(scratch.prerequisites("out.d")).collect(),
             copy: Some(source.to_string_lossy().into()),
         }),
-        Err(Error::Rejected(said)) => {
-            let advice = marked_header(&said).map(|header| {
-                format!("\n{header} starts with a byte-order mark; save it as UTF-8 with none")
-            });
-            Err(Error::Rejected(renamed(said) + &advice.unwrap_or_default()))
-        }
+        Err(Error::Rejected(said)) => Err(Error::Rejected(renamed(said))),
         Err(unusable) => Err(unusable),
     }
-}
-
-/// The compilers read included files themselves, and take a mark there for a stray token.
-fn marked_header(complaints: &str) -> Option<&str> {
-    let is_marked = |file: &&str| {
-        let mut start = [0; 3];
-        Path::new(file).is_file()
-            && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && matches!(start, [0xef, 0xbb, 0xbf] | [0xff, 0xfe, _] | [0xfe, 0xff, _])
-    };
-    let places = complaints.lines().filter_map(|line| line.trim_start_matches("ERROR: ").split_once(":1:"));
-    places.map(|(file, _)| file).find(is_marked)
 }

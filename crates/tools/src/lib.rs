@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod descendants;
 pub mod glsl;
+mod glsl_headers;
 pub mod opencl_c;
 mod process;
 pub mod vendor;

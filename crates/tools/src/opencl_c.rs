@@ -3,7 +3,11 @@
 //! With an `llvm-spirv` of its own version, clang runs no LLVM pass, since those can leave
 //! types that SPIR-V lacks. Without one, the result is the text of the optimised LLVM IR.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use treepie_launch::limits::SOURCE_BYTES;
+use treepie_launch::text::decode;
 
 use crate::process::{Installed, Scratch};
 use crate::{Error, Output, Result, Unit};
@@ -46,7 +50,7 @@ pub fn link_objects(objects: &[Vec<u8>]) -> Result<Vec<u8>> {
         }
         command.arg(path);
     }
-    clang.emit_bitcode(command, "")?;
+    clang.emit_bitcode(&mut command, "")?;
     clang.scratch.read("out.bc")
 }
 
@@ -94,7 +98,7 @@ impl Clang {
         command
     }
 
-    fn emit_bitcode(&self, mut command: Command, input: &str) -> Result<String> {
+    fn emit_bitcode(&self, command: &mut Command, input: &str) -> Result<String> {
         command.args(["-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o"]);
         self.scratch.run(command.arg(self.scratch.path("out.bc")), input)
     }
@@ -109,9 +113,32 @@ impl Clang {
         command.arg("-I").arg(self.scratch.path("headers")).arg("-iquote").arg(unit.folder());
         command.args(["-MMD", "-MF"]).arg(self.scratch.path("out.d")).args(unit.flags).arg("-");
         let declarations = if unit.text.contains("_matrix_mad_k") { INTEL_MATRIX } else { "" };
-        let log = self.emit_bitcode(command, &format!("{declarations}{}", with_file_name(unit)))?;
+        let input = format!("{declarations}{}", with_file_name(unit));
+        let mut outcome = self.emit_bitcode(&mut command, &input);
+        // Macros can name a header, so only clang can tell which it reads.
+        let mut recoded = Vec::new();
+        while let Err(Error::Rejected(said)) = &outcome
+            && let Some(header) = utf16_header(said).filter(|header| !recoded.contains(header))
+        {
+            command.arg("-ivfsoverlay").arg(self.overlay(&header, recoded.len())?);
+            recoded.push(header);
+            outcome = self.scratch.run(&mut command, &input);
+        }
+        let log = outcome?;
         let included = self.scratch.prerequisites("out.d");
         Ok(Output { bytes: self.scratch.read("out.bc")?, log, included, copy: None })
+    }
+
+    /// A file that tells clang to read a copy in UTF-8 in place of `header`.
+    fn overlay(&self, header: &str, number: usize) -> Result<PathBuf> {
+        let unreadable = |error| Error::Rejected(format!("cannot read {header}: {error}"));
+        let bytes = SOURCE_BYTES.read_file(Path::new(header)).map_err(unreadable)?;
+        let copy = self.scratch.write(format!("recoded{number}.h"), &*decode(&bytes))?;
+        let [name, copy] = [std::path::absolute(header).map_err(unreadable)?, copy]
+            .map(|path| format!("'{}'", path.to_string_lossy().replace('\'', "''")));
+        let root = format!("{{type: file, name: {name}, external-contents: {copy}}}");
+        let overlay = format!("{{version: 0, use-external-names: false, roots: [{root}]}}");
+        self.scratch.write(format!("recoded{number}.yaml"), overlay)
     }
 
     fn translate(&self, object: &[u8]) -> Result<Vec<u8>> {
@@ -131,6 +158,13 @@ impl Clang {
         self.scratch.run(command.arg("-o").arg(self.scratch.path("translated")), "")?;
         self.scratch.read("translated")
     }
+}
+
+/// The header that clang refused for being in UTF-16.
+fn utf16_header(complaints: &str) -> Option<String> {
+    let (_, complaint) = complaints.split_once("fatal error: UTF-16 (")?;
+    let (header, _) = complaint.split_once(" detected in '")?.1.split_once("', but encoding")?;
+    Some(header.into())
 }
 
 /// The text under a `#line` directive, so that messages name the user's file.

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use treepie_ir::Module;
 use treepie_launch::limits;
+use treepie_launch::text::{check_encoding, decode};
 
 use crate::{Error, Result};
 
@@ -62,11 +63,7 @@ const ROWS: &[Row] = &[
     Row { magic: &[b"\x7fELF"], ..text(Language::Binary, &["bin", "zebin", "hsaco", "co"], &[]) },
     text(Language::SpirVAssembly, &["spvasm"], &["OpMemoryModel"]),
     text(Language::Wgsl, &["wgsl"], &["@compute", "@vertex", "@fragment"]),
-    text(
-        Language::OpenClC,
-        &["cl"],
-        &["__kernel", "\nkernel void", " kernel void", "\tkernel void", "kernel __attribute__"],
-    ),
+    text(Language::OpenClC, &["cl"], &["__kernel", "\nkernel void", " kernel void", "kernel __attribute__"]),
     text(Language::Glsl, &["glsl", "comp"], &["#version"]),
     text(Language::LlvmIr, &["ll"], &["\ndefine ", "target triple"]),
     text(Language::Ir, &["tir"], &["\nkernel @"]),
@@ -178,33 +175,11 @@ impl fmt::Debug for Source<'_> {
     }
 }
 
-/// The standard library does all that is needed; a crate of encodings would add 150 kB of others.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit))).into()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map_or_else(|_| String::from_utf8_lossy(rest), Cow::from)
-        }
-    };
-    // The readers end a line at a line feed, which a file with only carriage returns lacks.
-    if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
-}
-
 fn refuse_foreign(bytes: &[u8]) -> std::result::Result<(), String> {
-    match bytes {
-        _ if LLVM_BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) => {
-            Err("this is LLVM bitcode; make text of it with llvm-dis".into())
-        }
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err("it is UTF-32; save it as UTF-8".into()),
-        [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..] => {
-            Err("it looks like UTF-16 with no byte-order mark; save it as UTF-8".into())
-        }
-        _ => Ok(()),
+    if LLVM_BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        return Err("this is LLVM bitcode; make text of it with llvm-dis".into());
     }
+    check_encoding(bytes)
 }
 
 fn detect(name: &str, bytes: &[u8]) -> std::result::Result<Language, String> {
@@ -224,7 +199,7 @@ fn detect(name: &str, bytes: &[u8]) -> std::result::Result<Language, String> {
     if let Some(row) = named.filter(|row| row.magic.is_empty()) {
         return Ok(row.language);
     }
-    let text = format!("\n{}", decode(bytes));
+    let text = format!("\n{}", decode(bytes)).replace('\t', " ");
     let hinted: Vec<_> = ROWS.iter().filter(|row| row.hints.iter().any(|hint| text.contains(hint))).collect();
     let extensions = |rows: &[&Row]| rows.iter().map(|row| row.extensions[0]).collect::<Vec<_>>().join(", ");
     match (&hinted[..], named) {
@@ -278,18 +253,6 @@ mod tests {
     fn words_are_found_in_utf16() {
         let bytes: Vec<u8> = "\u{feff}@compute".encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(detect("-", &bytes), Ok(Language::Wgsl));
-    }
-
-    #[test]
-    fn a_byte_order_mark_names_the_encoding_and_is_dropped() {
-        let encoded: [&[u8]; 3] = [b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"];
-        assert_eq!(encoded.map(decode), ["\u{e9}"; 3]);
-        assert_eq!(decode(b"a\xe9"), "a\u{fffd}");
-    }
-
-    #[test]
-    fn carriage_returns_alone_end_lines() {
-        assert_eq!([&b"; a\rb"[..], b"a\r\nb"].map(decode), ["; a\nb", "a\r\nb"]);
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! Carries out a script's steps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use treepie::{Language, Options, Program, Source};
+use treepie_formats::amber::check;
+use treepie_formats::amber::room::Room;
+use treepie_formats::amber::script::{Action, Buffer, Pipeline, Script, Shader, Step};
 
-use super::check;
-use super::room::Room;
-use super::script::{Action, Buffer, Pipeline, Script, Shader, Step, SubgroupSize};
 use crate::dispatch::{self, Dispatch, Runner};
 use crate::failure::{Failure, Result};
 
@@ -102,37 +102,5 @@ impl Session<'_> {
         self.runner
             .run(Dispatch { program, kernel, global, local, buffers: buffers.collect(), arguments })
             .map(drop)
-    }
-}
-
-impl Pipeline {
-    fn entry_point(&self) -> &str {
-        self.entry_point.as_deref().unwrap_or("main")
-    }
-
-    fn options(&self, common: &Options) -> Options {
-        let mut options = common.clone();
-        let widths = options.target.simd_widths();
-        options.kernel = Some(self.entry_point().into());
-        // The other flags tune other compilers, and do not change what the shader computes.
-        let mut flags = self.flags.iter().map(String::as_str);
-        while let Some(flag) = flags.next() {
-            options.clamp_indices |= flag == "--graphics-robust-access";
-            options.opencl_standard =
-                flag.strip_prefix("-cl-std=").map(String::from).or(options.opencl_standard);
-            let define = if flag == "-D" { flags.next() } else { flag.strip_prefix("-D") };
-            options.defines.extend(define.map(String::from));
-        }
-        options.specializations.clone_from(&self.specializations);
-        let arrays = self.bindings.keys().map(|&[set, binding, element]| ((set, binding), element + 1));
-        // Elements come in order, so each array keeps the count of its last.
-        options.descriptor_counts = BTreeMap::from_iter(arrays).into_iter().collect();
-        options.simd = match self.subgroup_size {
-            None => options.simd,
-            Some(SubgroupSize::Least) => widths.first().copied(),
-            Some(SubgroupSize::Most) => widths.last().copied(),
-            Some(SubgroupSize::Exactly(size)) => Some(size),
-        };
-        options
     }
 }

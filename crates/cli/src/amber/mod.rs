@@ -1,24 +1,17 @@
 //! `treepie test`: runs the compute tests of Amber, in AmberScript or VkScript.
 //!
-//! Both forms are read into one [`script::Script`]. What cannot be run is a failure.
+//! What cannot be run is a failure.
 
-mod amber_script;
-mod arguments;
-mod check;
 mod execute;
-mod layout;
-mod lines;
-mod pipeline_block;
-mod room;
-mod script;
-mod vk_script;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use treepie::Options;
+use treepie_formats::amber::{amber_script, lines, room, vk_script};
 use treepie_launch::limits::AMBER_BYTES;
+use treepie_launch::text::check_encoding;
 
 use crate::dispatch::Runner;
 use crate::failure::{Failure, Result};
@@ -58,13 +51,8 @@ impl Test {
 
     fn run(&self, file: &Path, options: &Options) -> Result {
         let (name, bytes) = (input::name(file), input::read(file)?);
+        check_encoding(&bytes).map_err(|why| Failure::file(file, why))?;
         let text = lines::text(&bytes);
-        if text.chars().take(2).any(|letter| letter == '\0') {
-            return Err(Failure::file(
-                file,
-                "it looks like UTF-32, or UTF-16 with no byte-order mark; save it as UTF-8",
-            ));
-        }
         let mut lines = lines::Lines::new(&text);
         let beside = |name: &str| {
             let path = file.parent().unwrap_or(file).join(name);

@@ -9,6 +9,13 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// `comment` starts one in the text's language.
 fn variants(text: &str, comment: &str) -> Vec<(&'static str, Vec<u8>)> {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let indented = |width: usize| {
+        let lines = text.lines().map(|line| {
+            let tabs = (line.len() - line.trim_start_matches(' ').len()) / width;
+            format!("{}{}\n", "\t".repeat(tabs), &line[tabs * width..])
+        });
+        String::from_iter(lines).into()
+    };
     vec![
         ("CRLF", text.replace('\n', "\r\n").into()),
         ("CR", text.replace('\n', "\r").into()),
@@ -16,6 +23,9 @@ fn variants(text: &str, comment: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("UTF-16LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("UTF-16BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
         ("tabs", text.replace(' ', "\t").into()),
+        ("tabs two wide", indented(2)),
+        ("tabs four wide", indented(4)),
+        ("tabs eight wide", indented(8)),
         ("trailing blanks", text.replace('\n', " \t\n").into()),
         ("no last line end", text.trim_end().into()),
         ("a comment in UTF-8", format!("{text}\n{comment} gr\u{f6}\u{df}e \u{5927}\u{1f426}\n").into()),
@@ -61,19 +71,12 @@ fn sources_give_the_same_code() {
 fn assembly_gives_the_same_result() {
     for target in ["bmg", "gfx900"] {
         let text = Folder::new().run(&format!("compile pair.tir -t {target} --emit asm")).ok();
-        let (code, metadata) = text.split_at(text.find("\t.amdgpu_metadata").unwrap_or(text.len()));
-        // YAML allows no tabs in its indentation.
         let run = "run -k add --global 2 --arg inout:u32[1,2] --arg u32:3";
-        check_all_but_tabs(&text, run);
-        let tabbed = Folder::new().with("k.s", code.replace(' ', "\t").replace(":\t", ": ") + metadata);
-        assert_eq!(tabbed.run(&format!("{run} k.s")).ok(), "4 5\n");
-    }
-}
-
-fn check_all_but_tabs(text: &str, run: &str) {
-    for (how, bytes) in variants(text, "//").into_iter().filter(|(how, _)| *how != "tabs") {
-        for name in ["K.S", "k"] {
-            assert_eq!(Folder::new().with(name, &bytes).run(&format!("{run} {name}")).ok(), "4 5\n", "{how}");
+        for (how, bytes) in variants(&text, "//") {
+            for name in ["K.S", "k"] {
+                let folder = Folder::new().with(name, &bytes);
+                assert_eq!(folder.run(&format!("{run} {name}")).ok(), "4 5\n", "{target} with {how}");
+            }
         }
     }
 }

@@ -62,13 +62,6 @@ fn a_time_limit_that_is_no_number_is_refused() {
 }
 
 #[test]
-fn a_glsl_header_with_a_byte_order_mark_is_named() {
-    let headers = Folder::new().with("h.h", "\u{feff}#define B 2");
-    let complaint = format!("echo '{}:1: error: stray'; exit 1", headers.path("h.h").display());
-    compile_with("glslc", &complaint, "-x glsl").fails(1, "h.h starts with a byte-order mark");
-}
-
-#[test]
 fn an_interrupt_stops_clang_and_cleans_up() {
     let notes = Folder::new().with("pid", "");
     let script = format!(

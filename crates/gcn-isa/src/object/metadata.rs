@@ -5,6 +5,7 @@
 use std::fmt::Write;
 
 use rmpv::Value;
+use treepie_launch::text::expand_tabs;
 use treepie_launch::{Binding, Parameter, ParameterKind, Signature, limits};
 use yaml_rust2::Yaml;
 use yaml_rust2::parser::{Event, Parser};
@@ -17,6 +18,7 @@ use crate::WAVE;
 const VERSION: [u32; 2] = [1, 2];
 /// The largest argument block that is accepted.
 const MOST_ARGUMENT_BYTES: u32 = 1 << 24;
+const TAB_WIDTHS: [usize; 4] = [1, 2, 4, 8];
 
 type Entries = Vec<(&'static str, Value)>;
 
@@ -216,8 +218,22 @@ pub(crate) fn kernels(metadata: &Value) -> Result<Vec<(String, Kernel)>, String>
     items(&metadata["amdhsa.kernels"]).iter().map(read).collect()
 }
 
+/// YAML allows no tabs in its indentation, but editors put them there.
+/// Every usual width that makes sense must mean the same.
+pub(crate) fn kernels_in_yaml(source: &str) -> Result<Vec<(String, Kernel)>, String> {
+    let read = |source: &str| kernels(&from_yaml(source)?);
+    read(source).or_else(|why| {
+        let mut readings = TAB_WIDTHS.into_iter().filter_map(|width| read(&expand_tabs(source, width)).ok());
+        let first = readings.next().ok_or(why)?;
+        match readings.all(|other| other == first) {
+            true => Ok(first),
+            false => Err("the metadata depends on the width of a tab; indent it with spaces".into()),
+        }
+    })
+}
+
 /// Reads one document, with no recursion. Aliases are refused, since they can make a small text a huge value.
-pub(crate) fn from_yaml(source: &str) -> Result<Value, String> {
+fn from_yaml(source: &str) -> Result<Value, String> {
     let wrong = |why: &dyn ToString| format!("in the metadata: {}", why.to_string());
     let (mut parser, mut open) = (Parser::new_from_str(source), Vec::<Vec<Value>>::new());
     loop {

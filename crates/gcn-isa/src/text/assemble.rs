@@ -130,8 +130,7 @@ impl Assembler {
                 (".amdgpu_metadata", _) => {
                     let yaml: Vec<_> =
                         block(&mut lines, ".end_amdgpu_metadata")?.iter().map(|(line, _)| *line).collect();
-                    self.kernels
-                        .extend(metadata::kernels(&metadata::from_yaml(yaml.join("\n").trim_end())?)?);
+                    self.kernels.extend(metadata::kernels_in_yaml(yaml.join("\n").trim_end())?);
                 }
                 (directive, rest) if directive.starts_with('.') => self.directive(directive, rest)?,
                 _ => self.instruction(text)?,

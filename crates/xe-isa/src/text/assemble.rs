@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use treepie_launch::limits;
+use treepie_launch::text::expand_tabs;
 
 use super::cursor::{Cursor, Parsed};
 use super::disassemble::{HIDDEN_BITS, IMMEDIATE_BYTE};
@@ -157,7 +158,7 @@ impl<'a> Assembler<'a> {
         if matches!(name, "kernel" | "section") {
             self.close()?;
         }
-        let value = || Value::parse(without_comment(at.rest()));
+        let value = || Value::parse(&expand_tabs(without_comment(at.rest()), 1));
         self.apply(name, value, start).map_err(|why| start.error(format_args!(".{name}: {why}")))
     }
 

@@ -1,9 +1,18 @@
-//! Typed numbers, between text and little-endian bytes.
+//! Typed numbers, between text and little-endian bytes, and the arguments that hold them.
 
 use std::fmt;
 use std::str::FromStr;
 
 use treepie_float::{Format, Number};
+
+/// What a parameter of a kernel is given.
+pub enum Argument {
+    Bytes(Vec<u8>),
+    /// An index among the buffers, and an offset in bytes.
+    Buffer(usize, u32),
+    Null,
+    Shared(u32),
+}
 
 /// A number type that fills whole bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use treepie::{Language, Source};
+use treepie_launch::text::decode;
 
 use super::layout::Scalar;
 use super::script::Parsed;
@@ -15,9 +15,9 @@ pub struct Lines<'a> {
 /// What is left of one statement.
 pub struct Words<'a>(VecDeque<&'a str>);
 
-/// A file's text, decoded as a shader's is, with every line ended by LF.
+/// A file's text, with every line ended by LF.
 pub fn text(bytes: &[u8]) -> String {
-    Source::new("", Language::Glsl, bytes).text().replace("\r\n", "\n").replace('\r', "\n")
+    decode(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {

@@ -1,11 +1,43 @@
-//! The arguments and the work-group size that a pipeline gives its kernel.
+//! The options, arguments and work-group size that a pipeline gives its kernel.
 
-use treepie::{Kernel, Parameter, ParameterKind, Specialization};
+use std::collections::BTreeMap;
 
-use super::script::{Bound, Buffer, Given, ParameterName, Parsed, Pipeline};
-use crate::dispatch::Argument;
+use treepie::{Kernel, Options, Parameter, ParameterKind, Specialization};
+
+use super::script::{Bound, Buffer, Given, ParameterName, Parsed, Pipeline, SubgroupSize};
+use crate::data::Argument;
 
 impl Pipeline {
+    pub fn entry_point(&self) -> &str {
+        self.entry_point.as_deref().unwrap_or("main")
+    }
+
+    pub fn options(&self, common: &Options) -> Options {
+        let mut options = common.clone();
+        let widths = options.target.simd_widths();
+        options.kernel = Some(self.entry_point().into());
+        // The other flags tune other compilers, and do not change what the shader computes.
+        let mut flags = self.flags.iter().map(String::as_str);
+        while let Some(flag) = flags.next() {
+            options.clamp_indices |= flag == "--graphics-robust-access";
+            options.opencl_standard =
+                flag.strip_prefix("-cl-std=").map(String::from).or(options.opencl_standard);
+            let define = if flag == "-D" { flags.next() } else { flag.strip_prefix("-D") };
+            options.defines.extend(define.map(String::from));
+        }
+        options.specializations.clone_from(&self.specializations);
+        let arrays = self.bindings.keys().map(|&[set, binding, element]| ((set, binding), element + 1));
+        // Elements come in order, so each array keeps the count of its last.
+        options.descriptor_counts = BTreeMap::from_iter(arrays).into_iter().collect();
+        options.simd = match self.subgroup_size {
+            None => options.simd,
+            Some(SubgroupSize::Least) => widths.first().copied(),
+            Some(SubgroupSize::Most) => widths.last().copied(),
+            Some(SubgroupSize::Exactly(size)) => Some(size),
+        };
+        options
+    }
+
     /// Amber compiles OpenCL C with clspv, which leaves a size that is not required to constants 0, 1 and 2.
     pub fn local_size(&self, kernel: &Kernel) -> [u32; 3] {
         kernel.required_local_size.unwrap_or(["0", "1", "2"].map(|id| {
