@@ -18,6 +18,8 @@ from judge import REPOSITORY
 
 MOST_MISSED = 2
 COPY = judge.CACHE / "planted_bugs"
+# A running fuzzer adds and deletes these.
+FUZZERS_FILES = shutil.ignore_patterns("corpus", "artifacts")
 SWITCH = """
 extern crate self as treepie_ir;
 
@@ -52,7 +54,7 @@ def planted_sources() -> dict[Path, str]:
 def build(texts: dict[Path, str]) -> Path:
     for folder in ["crates", "examples", "fuzz"]:
         shutil.rmtree(COPY / folder, ignore_errors=True)
-        shutil.copytree(REPOSITORY / folder, COPY / folder)
+        shutil.copytree(REPOSITORY / folder, COPY / folder, ignore=FUZZERS_FILES)
     for file in ["Cargo.toml", "Cargo.lock"]:
         shutil.copy2(REPOSITORY / file, COPY / file)
     for path, text in texts.items():
