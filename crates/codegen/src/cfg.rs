@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use crate::Program;
+use crate::{Block, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Graph {
@@ -51,13 +51,11 @@ impl Cfg {
         let mut loops: Vec<Loop> = logical.iter().enumerate().filter_map(back_edge).collect();
         loops.sort_by_key(|found| found.header);
 
-        let waits_at = |block: usize| {
-            logical[block].last().copied().filter(|&target| program.blocks[block].divergent && target > block)
-        };
-        let joins = Joins::new(&(0..logical.len()).map(waits_at).collect::<Vec<_>>(), &loops);
+        let waits_at = waits_at(program);
+        let joins = Joins::new(&waits_at, &loops);
         let mut physical = logical.clone();
         for (block, successors) in physical.iter_mut().enumerate() {
-            let Some(target) = waits_at(block) else { continue };
+            let Some(target) = waits_at[block] else { continue };
             let skipped = std::iter::successors(joins.after[block], |&join| joins.before[join]);
             successors.extend(skipped.take_while(|&join| join < target));
         }
@@ -77,6 +75,25 @@ impl Cfg {
     pub fn loop_at(&self, header: usize) -> Option<Loop> {
         self.loops.binary_search_by_key(&header, |found| found.header).ok().map(|at| self.loops[at])
     }
+
+    /// For each block, whether some lanes may be waiting at a join that `counts` while it runs.
+    pub fn waited_for<M>(&self, program: &Program<M>, counts: impl Fn(usize) -> bool) -> Vec<bool> {
+        let waits_at: Vec<Option<usize>> =
+            waits_at(program).into_iter().map(|join| join.filter(|&join| counts(join))).collect();
+        let joins = Joins::new(&waits_at, &self.loops);
+        let mut is_waited_for: Vec<bool> = joins.before.iter().map(Option::is_some).collect();
+        // Lanes that have left a loop wait through its header too.
+        self.loops.iter().for_each(|found| is_waited_for[found.header] = joins.before[found.latch].is_some());
+        is_waited_for
+    }
+}
+
+/// For each block, the later block at which it leaves lanes waiting.
+fn waits_at<M>(program: &Program<M>) -> Vec<Option<usize>> {
+    let join = |(index, block): (usize, &Block<M>)| {
+        block.successors.last().copied().filter(|&target| block.divergent && target > index)
+    };
+    program.blocks.iter().enumerate().map(join).collect()
 }
 
 fn reversed(edges: &Edges) -> Edges {

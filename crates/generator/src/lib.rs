@@ -10,6 +10,7 @@ mod float;
 mod function;
 mod lanes;
 mod memory;
+mod pairs;
 mod statement;
 mod sums;
 mod values;

@@ -18,7 +18,7 @@ pub fn choose_kinds(rng: &mut Rng, rounding: Rounding) -> Vec<Statement> {
     // Few kernels round in a direction, so those all have floats.
     let with_floats = |usual| if rounding == Rounding::NearestEven { usual } else { 10 };
     // Its weight, how many kernels in ten have it, and whether it keeps values uniform.
-    let kinds: [(Make, usize, u32, bool); 25] = [
+    let kinds: [(Make, usize, u32, bool); 26] = [
         (|g| g.arithmetic(), 5, 10, true),
         (|g| g.constant_chain(), 4, 7, true),
         (|g| g.idiom(), 3, 6, true),
@@ -41,6 +41,7 @@ pub fn choose_kinds(rng: &mut Rng, rounding: Rounding) -> Vec<Statement> {
         (|g| g.branch(), 3, 9, true),
         (|g| g.counted_loop(), 2, 7, true),
         (|g| g.half_sums(), 1, 1, true),
+        (|g| g.paired_halves(), 3, 3, true),
         (|g| g.held_offsets(), 1, 1, true),
         (|g| g.graph(), 1, 3, false),
         (|g| g.undefined_path(), 1, 2, true),

@@ -4,10 +4,6 @@ use treepie_ir::{Flags, Op, Type, Value};
 
 use crate::function::Generator;
 
-/// Makes both halves of a word floats of either sign from 1/2 to 1.
-const KEPT_BITS: u64 = 0x83ff_83ff;
-const EXPONENTS: u64 = 0x3800_3800;
-
 impl Generator<'_> {
     /// Half floats that take like steps through one or two loops, as the sums of a matrix product do.
     pub fn half_sums(&mut self) {
@@ -28,9 +24,11 @@ impl Generator<'_> {
 
     fn step_halves(&mut self, word: Value, counter: Value, sums: &[Value]) -> Vec<Value> {
         let word = self.b.iadd(word, counter);
-        let word = self.b.alu_imm(Op::And, word, KEPT_BITS);
-        let word = self.b.alu_imm(Op::Or, word, EXPONENTS);
-        let [low, high] = self.b.halves(word);
+        let [low, mut high] = self.tame_halves(word);
+        if self.rng.bool() {
+            let other = self.value(Type::B32);
+            [high, _] = self.tame_halves(other);
+        }
         let mut sums = sums.to_vec();
         for _ in 0..self.rng.u32(1..4) {
             let op = self.pick(&[Op::Ffma, Op::Ffma, Op::Fadd, Op::Fmul]);

@@ -15,6 +15,7 @@ mod predicate;
 mod scoreboard;
 mod select;
 mod split;
+mod unmask;
 
 use treepie_codegen::{self as codegen, Cfg, Layout, Liveness, Pressure, Program};
 use treepie_ir::{Module, Segments};
@@ -118,6 +119,7 @@ pub fn compile_kernel(
     check(&program, "spilling")?;
     partition.add_slots(pressure.peak, &needs)?;
     split::choose_widths(&mut program);
+    unmask::unmask_pairs(&mut program, &cfg, &liveness);
     codegen::allocate(&mut program, &liveness, partition.registers);
     check(&program, "allocation")?;
     if runs("accumulators") {

@@ -25,14 +25,15 @@ pub fn lowering(signature: &Signature, options: &Options) -> Target {
             -limit..=limit - 1
         },
         adds_offsets: false,
-        packs_halves: false,
+        packs_halves: true,
         // A kernel that sees its subgroup size would otherwise have to be compiled once for each width.
         subgroup_size: signature.required_subgroup_size.or(options.simd),
         max_subgroup_size: SUBGROUP_SIZE,
         pressure_steps: |lanes| match lanes {
             Some(16) => &[96],
             Some(_) => &[48],
-            None => &[48, 96],
+            // SIMD32 holds up to 56 if few registers go to uniform values.
+            None => &[48, 56, 96],
         },
         has_wide_bank: true,
     }

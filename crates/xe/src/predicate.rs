@@ -3,7 +3,7 @@
 use treepie_codegen::{Block, File, Inst, Op};
 
 use crate::Xe;
-use crate::op::Kind;
+use crate::op::{Kind, Pairs};
 
 /// A thread runs a predicated arm even if no lane wants it, so it must cost about as little as a jump and a join.
 const MOST_INSTRUCTIONS: usize = 5;
@@ -20,6 +20,8 @@ fn takes_predicate(inst: &Inst<Xe>) -> bool {
         && match inst.op {
             Op::Copy | Op::Move => true,
             Op::Machine(op) => match op.kind {
+                // Emission may put the other arm's moves first, and this would overwrite them.
+                _ if op.pairs == Some(Pairs::Whole) => false,
                 Kind::Access(_) => inst.sources[0].file() != Some(File::Uniform),
                 Kind::Alu(_) | Kind::Bfn(_) | Kind::Extract(_) | Kind::Insert(_) | Kind::Pack => {
                     op.condition.is_none()

@@ -85,6 +85,7 @@ pub fn select(
         made: FxHashMap::default(),
         parts: FxHashMap::default(),
         carriers: FxHashMap::default(),
+        pairs: packed::Plan::default(),
         entry: launch::Entry::default(),
         id_register: kernel.map_or_else(|| frame::id_register(function), |_| None),
         returns: Vec::new(),
@@ -92,6 +93,7 @@ pub fn select(
         location: Location::default(),
     };
     selector.receive_parameters()?;
+    selector.plan_pairs();
     let mut walk = Walk { selector, moved, unselected: None };
     codegen::select(function, &divergence, &mut walk);
     if let Some(inst) = walk.unselected {
@@ -120,6 +122,8 @@ enum Made {
     /// A 64-bit base plus an offset.
     Address([Word; 3]),
     Segment(ir::Space, u32),
+    /// The low halves of two words, in one.
+    Pair([Word; 2]),
 }
 
 struct Selector<'a> {
@@ -141,6 +145,7 @@ struct Selector<'a> {
     parts: FxHashMap<Word, (Word, u32, bool)>,
     /// The 0 or 1 in which each divergent boolean phi arrived.
     carriers: FxHashMap<ir::Value, Word>,
+    pairs: packed::Plan,
     entry: launch::Entry,
     id_register: Option<u32>,
     /// Each block that returns, with its results.
@@ -174,6 +179,7 @@ impl codegen::Selector for Walk<'_> {
         let this = &mut self.selector;
         this.location = this.function[inst].location;
         this.first_in_block.get_or_insert(inst);
+        this.compute_due_pair(inst);
         this.results[inst.index()] = this.instruction(inst).unwrap_or_else(|| {
             self.unselected.get_or_insert(inst);
             smallvec![ZERO; this.word_count(inst)]

@@ -1,12 +1,13 @@
 //! Two halves at once. Where a word is put together from the results of like operations, one packed
 //! instruction does both, and so on back through their operands.
 
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use treepie_gcn_isa::Field;
 use treepie_gcn_isa::Op::{self as Machine, *};
 use treepie_ir::{Op, Value};
 
-use super::{Selector, Source, Word};
+use super::{Made, Selector, Source, Word};
 use crate::Gcn;
 
 /// How many operations deep pairs are looked for.
@@ -25,18 +26,72 @@ fn instruction(op: Op) -> Option<Machine> {
     })
 }
 
+/// The low half, and the high one.
+type Pair = [Value; 2];
+
+/// A pair is computed where its later half stands. At the end of a chain, all the operands would be live at once.
+#[derive(Default)]
+pub(super) struct Plan {
+    due: FxHashMap<Value, (Pair, Machine)>,
+    words: FxHashMap<Pair, Word>,
+}
+
 impl Selector<'_> {
-    /// `high << 16 | low`, if the two are halves that packed instructions can compute.
-    pub(super) fn joined_halves(&mut self, shifted: Value, low: Value) -> Option<Word> {
+    pub(super) fn plan_pairs(&mut self) {
+        for inst in self.function.insts() {
+            if self.function[inst].op.is_control() {
+                self.first_in_block = Some(inst);
+            } else if let Some([x, y]) = self.function.operands_of(inst, Op::Or)
+                && let Some(pair) = self.halves(x, y).or_else(|| self.halves(y, x))
+            {
+                self.plan(pair, DEPTH);
+            }
+        }
+        self.first_in_block = None;
+    }
+
+    fn plan(&mut self, pair: Pair, depth: u32) {
+        let function = self.function;
+        let op = function.op(pair[0]).filter(|&op| Some(op) == function.op(pair[1]) && depth > 0);
+        // A function's minimum and maximum need their operands quieted first.
+        let op = op.filter(|op| self.kernel.is_some() || !matches!(op, Op::Fmin | Op::Fmax));
+        let is_ours = pair[0] != pair[1] && pair.iter().all(|&half| self.is_absorbable(half));
+        let Some(machine) = op.and_then(instruction).filter(|_| is_ours) else { return };
+        self.pairs.due.insert(pair[0].max(pair[1]), (pair, machine));
+        for at in 0..function.args(pair[0]).len() {
+            // What a shared negation reads has all its users, and may be in other pairs too.
+            if pair.iter().all(|&half| self.is_absorbable(function.args(half)[at])) {
+                self.plan(self.operands(pair, at).0, depth - 1);
+            }
+        }
+    }
+
+    /// An operand of each half, and whether a modifier has to negate it.
+    fn operands(&self, pair: Pair, at: usize) -> (Pair, [bool; 2]) {
+        let operands = pair.map(|half| self.function.args(half)[at]);
+        let negated = operands.map(|operand| self.function.operands_of(operand, Op::Fneg));
+        (
+            [0, 1].map(|side| negated[side].map_or(operands[side], |[inner]| inner)),
+            negated.map(|x| x.is_some()),
+        )
+    }
+
+    /// The two of `high << 16 | low`.
+    fn halves(&self, shifted: Value, low: Value) -> Option<Pair> {
         let [high, amount] = self.absorb(shifted, Op::Shl)?;
         let [[low], [high]] = [self.absorb(low, Op::Zext)?, self.absorb(high, Op::Zext)?];
-        let are_halves =
-            self.function.constant(amount) == Some(16) && self.bits(low) == 16 && self.bits(high) == 16;
-        are_halves.then(|| self.packed([low, high], DEPTH).or_else(|| self.permuted([low, high]))).flatten()
+        (self.function.constant(amount) == Some(16) && self.bits(low) == 16 && self.bits(high) == 16)
+            .then_some([low, high])
+    }
+
+    /// `high << 16 | low`, if the two are halves that packed instructions have computed.
+    pub(super) fn joined_halves(&mut self, shifted: Value, low: Value) -> Option<Word> {
+        let pair = self.halves(shifted, low)?;
+        self.pairs.words.get(&pair).copied().or_else(|| self.permuted(pair))
     }
 
     /// One instruction, where the halves have other bits beside them that would have to be cleared.
-    fn permuted(&mut self, pair: [Value; 2]) -> Option<Word> {
+    fn permuted(&mut self, pair: Pair) -> Option<Word> {
         let [low, high] = pair.map(|half| self.word(half));
         (low.is_vector() && high.is_vector() && self.width(low).unsigned > 16).then(|| self.join([low, high]))
     }
@@ -45,31 +100,30 @@ impl Selector<'_> {
         match (low.immediate(), high.immediate()) {
             (Some(low), Some(high)) => Word::Immediate(low & 0xffff | high << 16),
             _ if low.is_vector() || high.is_vector() => {
-                self.vector_word(v_perm_b32, &[high, low, Word::Immediate(LOW_HALVES)])
+                let sources = [high, low, Word::Immediate(LOW_HALVES)];
+                self.cached(Made::Pair([low, high]), |this| smallvec![this.vector_word(v_perm_b32, &sources)])
+                    [0]
             }
             _ => self.scalar(s_pack_ll_b32_b16, &[low, high]),
         }
     }
 
-    fn packed(&mut self, pair: [Value; 2], depth: u32) -> Option<Word> {
-        let function = self.function;
-        let op = function.op(pair[0]).filter(|&op| Some(op) == function.op(pair[1]) && depth > 0)?;
-        // A function's minimum and maximum need their operands quieted first.
-        let machine =
-            instruction(op).filter(|_| self.kernel.is_some() || !matches!(op, Op::Fmin | Op::Fmax))?;
-        pair.iter().all(|&half| self.is_absorbable(half)).then_some(())?;
+    /// Computes the pair that is due at `inst`, if any.
+    pub(super) fn compute_due_pair(&mut self, inst: Value) {
+        let Some(&(pair, machine)) = self.pairs.due.get(&inst) else { return };
         let mut packed = Gcn::from(machine).with(Field::OpSelHigh, 0b100);
         let mut sources: SmallVec<[Source; 3]> = SmallVec::new();
-        for at in 0..function.args(pair[0]).len() {
-            let negations = pair.map(|half| function.operands_of(function.args(half)[at], Op::Fneg));
-            let halves =
-                [0, 1].map(|side| negations[side].map_or(function.args(pair[side])[at], |[inner]| inner));
+        for at in 0..self.function.args(inst).len() {
+            let (halves, negations) = self.operands(pair, at);
             let (word, uppers) = match halves.map(|half| self.place_of(half, 16)) {
                 [(word, low @ (0 | 16)), (other, high @ (0 | 16))] if word == other => {
                     (word, [low == 16, high == 16])
                 }
                 _ => (
-                    self.packed(halves, depth - 1)
+                    self.pairs
+                        .words
+                        .get(&halves)
+                        .copied()
                         .unwrap_or_else(|| self.join(halves.map(|half| self.word(half)))),
                     [false, true],
                 ),
@@ -77,8 +131,8 @@ impl Selector<'_> {
             let bits = [
                 (Field::OpSel, uppers[0]),
                 (Field::OpSelHigh, uppers[1]),
-                (Field::Negate, negations[0].is_some()),
-                (Field::Absolute, negations[1].is_some()),
+                (Field::Negate, negations[0]),
+                (Field::Absolute, negations[1]),
             ];
             for (field, is_set) in bits {
                 packed =
@@ -86,6 +140,7 @@ impl Selector<'_> {
             }
             sources.push(word.into());
         }
-        Some(self.vector(packed, &sources)[0])
+        let word = self.vector(packed, &sources)[0];
+        self.pairs.words.insert(pair, word);
     }
 }

@@ -1,7 +1,7 @@
 //! Two 16-bit integers at once. Lowering has widened their arithmetic to 32 bits, so a pair is found where only
 //! the low halves of like operations are put together.
 
-use treepie_codegen::File;
+use treepie_codegen::{File, low_half_of};
 use treepie_gcn_isa::Field;
 use treepie_gcn_isa::Op::{self as Machine, *};
 use treepie_ir::{Op, Properties, Value};
@@ -33,19 +33,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Looks through whatever leaves the low half as it is.
-    fn low_half_of(&self, value: Value) -> Value {
-        let function = self.function;
-        let resized =
-            [Op::Trunc, Op::Zext, Op::Sext].into_iter().find_map(|op| function.operands_of(value, op));
-        let keeps_half = |mask| function.constant(mask).is_some_and(|mask| mask.trailing_ones() >= HALF);
-        let masked = function.operands_of(value, Op::And).filter(|&[_, mask]| keeps_half(mask));
-        let inner = resized.map(|[x]| x).or(masked.map(|[x, _]| x));
-        inner.filter(|&x| matches!(self.bits(x), 16 | 32) && !x.is_constant()).unwrap_or(value)
-    }
-
     fn find_pair(&self, pair: [Value; 2], depth: u32) -> Option<Pair> {
-        let pair = pair.map(|value| (0..DEPTH).fold(value, |value, _| self.low_half_of(value)));
+        let pair = pair.map(|value| low_half_of(self.function, value));
         match pair.map(|half| self.place_of(half, HALF)) {
             [(Word::Immediate(low), 0), (Word::Immediate(high), 0)] => {
                 return Some(Pair::Word(Word::Immediate(low & 0xffff | high << HALF), [false, true]));

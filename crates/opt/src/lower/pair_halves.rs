@@ -10,6 +10,8 @@ use crate::rewriter::Rewriter;
 
 /// How many scopes outward a pair is followed.
 const ROUNDS: usize = 6;
+/// With this many users, two halves are worth the instruction that brings them into one word.
+const MANY_USERS: u32 = 3;
 
 /// The low half, and the high one.
 type Pair = [Value; 2];
@@ -68,12 +70,14 @@ fn paired_phis(unit: &Unit) -> Vec<Pair> {
     let neighbours =
         markers.flat_map(|marker| unit.phis(marker)).map(|phi| [phi, Value::at(phi.index() + 1)]);
     let candidates: Vec<Pair> = neighbours.filter(|pair| pair.iter().all(|&phi| is_half(phi))).collect();
+    let uses = if candidates.is_empty() { Vec::new() } else { unit.live_uses() };
     let (mut paired, mut taken, mut flowing) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for &phis in (0..ROUNDS).flat_map(|_| &candidates) {
         let is_in_loop = unit[unit.marker_of(phis[0])].op == Op::Loop;
         let is_worth_it = flowing.contains(&phis)
             || sources(unit, phis).any(|pair| flowing.contains(&pair))
-            || is_in_loop && sources(unit, phis).nth(1).is_some_and(|next| is_one_instruction(unit, next));
+            || is_in_loop
+                && sources(unit, phis).nth(1).is_some_and(|next| is_one_instruction(unit, &uses, next));
         if is_worth_it && !phis.iter().any(|phi| taken.contains(phi)) {
             taken.extend(phis);
             flowing.extend(sources(unit, phis).chain([phis]).filter(|pair| !pair[0].is_constant()));
@@ -83,8 +87,8 @@ fn paired_phis(unit: &Unit) -> Vec<Pair> {
     paired
 }
 
-/// Whether two halves come from like operations whose operands need no instruction to bring them into one word.
-fn is_one_instruction(unit: &Unit, [low, high]: Pair) -> bool {
+/// Whether two halves come from like operations whose operands come into one word at little or no cost.
+fn is_one_instruction(unit: &Unit, uses: &[u32], [low, high]: Pair) -> bool {
     let word = |half: Value| {
         let [whole] = unit.operands_of(half, Op::Trunc)?;
         Some(unit.operands_of(whole, Op::Ushr).map_or(whole, |[word, _]| word))
@@ -92,7 +96,8 @@ fn is_one_instruction(unit: &Unit, [low, high]: Pair) -> bool {
     let is_packed = |op| matches!(op, Some(Op::Fadd | Op::Fmul | Op::Ffma));
     let share_word = |(&a, &b): (&Value, &Value)| {
         let are_alike = unit.op(a) == unit.op(b) && (is_packed(unit.op(a)) || unit.op(a) == Some(Op::Phi));
-        a == b || a.is_constant() && b.is_constant() || are_alike || word(a).is_some() && word(a) == word(b)
+        let is_cheap = [a, b].iter().all(|half| half.is_constant() || uses[half.index()] >= MANY_USERS);
+        a == b || is_cheap || are_alike || word(a).is_some() && word(a) == word(b)
     };
     is_packed(unit.op(low))
         && unit.op(low) == unit.op(high)

@@ -4,9 +4,9 @@ use treepie_codegen::{self as codegen, File, Operand};
 use treepie_xe_isa::message::{Access, Fence, Message};
 use treepie_xe_isa::{Condition, Dst, Inst, Opcode, Place, Reg, Region, Src, SyncFunction, Type};
 
-use super::{Emitter, Group, read_back, scalar};
+use super::{Emitter, Group, groups, read_back, scalar};
 use crate::Xe;
-use crate::op::Kind;
+use crate::op::{GRF_DWORDS, Kind, Pairs};
 
 const HEADER: Reg = Reg::Grf(0);
 /// The byte of the header, and of a barrier's message, with the number of threads in the group.
@@ -42,6 +42,34 @@ impl Emitter<'_> {
                 *src = self.src_at(source, ty, group, byte);
             }
             self.push(dword);
+        }
+    }
+
+    pub(super) fn on_pairs(
+        &mut self,
+        op: &Xe,
+        inst: &codegen::Inst<Xe>,
+        pairs: Pairs,
+        masked: impl Iterator<Item = Group>,
+    ) {
+        let per_lane =
+            || inst.sources.iter().enumerate().filter(|(_, source)| source.file() == Some(File::Lane));
+        if pairs == Pairs::Whole {
+            for group in groups(self.partition.lanes, GRF_DWORDS, true) {
+                let mut both = self.alu(op, inst, group);
+                per_lane().for_each(|(at, _)| both.src[at].region = Region::PACKED);
+                let (exec_size, dst) = (2 * both.exec_size, both.dst.with_stride(1));
+                self.push(Inst { exec_size, channel_offset: 0, dst, ..both });
+            }
+            return;
+        }
+        for group in masked {
+            let low = self.alu(op, inst, group);
+            let mut high = Inst { dst: further(low.dst, 2), ..low };
+            per_lane()
+                .for_each(|(at, source)| high.src[at] = self.src_at(source, op.types[at + 1], group, 2));
+            self.push(low);
+            self.push(high);
         }
     }
 

@@ -205,6 +205,7 @@ impl Emitter<'_> {
             {
                 self.flag_logic(opcode, &results[0], sources);
             }
+            _ if let Some(pairs) = op.pairs => self.on_pairs(op, inst, pairs, groups),
             _ if op.types[0].bytes() == 8 && op.kind.opcode().is_some_and(Opcode::is_bitwise) => {
                 groups.for_each(|group| self.qword_logic(op, inst, group));
             }

@@ -30,8 +30,19 @@ pub struct Xe {
     pub predicated: bool,
     /// The operands that are in the accumulator, and not in the registers that they were given.
     pub accumulated: Accumulated,
+    /// Whether it works on both halves of each per-lane dword. A uniform source stands for both.
+    pub pairs: Option<Pairs>,
     /// The lanes of each hardware instruction that it becomes, once the SIMD width is known.
     pub width: Option<u8>,
+}
+
+/// How an operation on pairs becomes hardware instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pairs {
+    /// One for the low halves of the active lanes, and one for their high halves.
+    Masked,
+    /// One for each register, whichever lanes are active.
+    Whole,
 }
 
 bitflags::bitflags! {
@@ -133,6 +144,7 @@ impl Xe {
             saturate: false,
             predicated: false,
             accumulated: Accumulated::empty(),
+            pairs: None,
             width: None,
         }
     }

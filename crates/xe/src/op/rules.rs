@@ -44,6 +44,14 @@ pub(super) fn validate(program: &Program<Xe>, inst: &Inst<Xe>, report: &mut dyn 
     }
     let is_single = op.used_types().iter().all(|&ty| ty == Type::F);
     rules.require(op.accumulated.is_empty() || is_single, "the accumulator holds only single floats");
+    if op.pairs.is_some() {
+        let is_plain = matches!(op.kind, Kind::Alu(_)) && !op.predicated && inst.results.len() == 1;
+        let is_short = op.used_types().iter().all(|ty| ty.bytes() == 2);
+        rules.require(
+            is_plain && is_short && inst.results[0].file() == Some(File::Lane),
+            "an operation on pairs has 16-bit types, a per-lane result and no flag",
+        );
+    }
     if let Kind::Dpas(_) = op.kind {
         let block = |operand: &Operand| (operand.file(), operand.len() as u32);
         let tile = |lanes: u32| MatrixTile::DWORDS.map(|dwords| (Some(File::Lane), dwords / lanes));

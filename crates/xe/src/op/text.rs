@@ -1,5 +1,5 @@
 //! An operation as dotted words: its kind, its types if it has any, and then what applies of a condition, `sat`,
-//! `pred`, `to_acc`, `from_acc` and a width. For example `add.f.f.f.sat.x16`, or `send.ugm.load.d32.2.offset8`.
+//! `pred`, `to_acc`, `from_acc`, `pairs`, `whole_pairs` and a width. For example `add.f.f.f.sat.x16`, or `send.ugm.load.d32.2.offset8`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use std::str::FromStr;
 use treepie_xe_isa::message::{Access, AddressSize, DataSize, Fence, FenceAction, FenceScope, Operation};
 use treepie_xe_isa::{Condition, MathFunction, Opcode, Sfid, Type};
 
-use super::{Accumulated, Kind, Reach, SCRATCH, Scan, Xe};
+use super::{Accumulated, Kind, Pairs, Reach, SCRATCH, Scan, Xe};
 
 const SCRATCH_WORD: &str = "scratch";
 
@@ -63,6 +63,7 @@ impl fmt::Display for Xe {
             self.predicated.then_some("pred"),
             self.accumulated.contains(Accumulated::RESULT).then_some("to_acc"),
             self.accumulated.contains(Accumulated::FIRST_SOURCE).then_some("from_acc"),
+            self.pairs.map(|pairs| if pairs == Pairs::Whole { "whole_pairs" } else { "pairs" }),
         ];
         flags.iter().flatten().try_for_each(|word| write!(f, ".{word}"))?;
         self.width.map_or(Ok(()), |width| write!(f, ".x{width}"))
@@ -145,6 +146,8 @@ impl FromStr for Xe {
                 ("pred", _) => op.predicated = true,
                 ("to_acc", _) => op.accumulated |= Accumulated::RESULT,
                 ("from_acc", _) => op.accumulated |= Accumulated::FIRST_SOURCE,
+                ("pairs", _) => op.pairs = Some(Pairs::Masked),
+                ("whole_pairs", _) => op.pairs = Some(Pairs::Whole),
                 ("transposed", Kind::Access(access)) => access.transposed = true,
                 (_, Kind::Access(access)) if let Some(cache) = numbered(word, "cache") => {
                     access.cache = cache

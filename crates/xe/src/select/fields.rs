@@ -75,15 +75,19 @@ impl Selector<'_> {
             .filter(|&(_, low)| (low, bits, shift) == (16, 16, 16))
             .map_or(rest, |low| low.0);
         let whole = Some(self.operand(rest)).filter(|whole| whole.file() == Some(File::Lane))?;
-        let (result, ty) = (self.new_result(inst), Type::integer(bits / 8, false));
-        let insert =
-            Xe { types: [ty, ty, Type::UD, Type::UD], ..Xe::untyped(Kind::Insert((shift / 8) as u8)) };
-        self.push(insert, &[result], &[self.operand(field), whole.constrained(Constraint::Tied(0))]);
-        Some(result)
+        Some(self.insert(whole, self.operand(field), Type::integer(bits / 8, false), (shift / 8) as u8))
+    }
+
+    /// A per-lane dword with `field` in place of what it has from `byte` on.
+    pub(super) fn insert(&mut self, whole: Operand, field: Operand, ty: Type, byte: u8) -> Operand {
+        let result = self.add(File::Lane, 1);
+        let insert = Xe { types: [ty, ty, Type::UD, Type::UD], ..Xe::untyped(Kind::Insert(byte)) };
+        self.push(insert, &[result], &[field, whole.constrained(Constraint::Tied(0))]);
+        result
     }
 
     /// The value whose low byte or word a dword extends with zeros, and that many bits.
-    fn low_field(&self, value: Value) -> Option<(Value, u32)> {
+    pub(super) fn low_field(&self, value: Value) -> Option<(Value, u32)> {
         if let Some([narrow]) = self.function.operands_of(value, Op::Zext) {
             return Some((narrow, self.bits(narrow))).filter(|&(_, bits)| bits > 1);
         }

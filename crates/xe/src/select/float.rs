@@ -9,6 +9,21 @@ use super::{Selector, Source};
 use crate::Xe;
 use crate::op::Kind;
 
+/// What sign operations come to: an absolute value, and then a negation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Signs {
+    pub abs: bool,
+    pub negate: bool,
+}
+
+impl Signs {
+    /// As modifiers.
+    pub fn on(self, source: Source) -> Source {
+        let operand = if self.abs { source.operand.absolute() } else { source.operand };
+        Source::new(if self.negate { operand.negated() } else { operand }, source.ty)
+    }
+}
+
 impl Selector<'_> {
     pub(super) fn float(&mut self, inst: Value, saturate: bool) -> Option<Operand> {
         let (op, args, ty) = (self.function[inst].op, self.function.args(inst), self.float_type(inst));
@@ -63,6 +78,11 @@ impl Selector<'_> {
 
     /// A float with the sign operations that made it as modifiers.
     pub(super) fn float_source(&self, value: Value) -> Source {
+        let (inner, signs) = self.without_signs(value);
+        signs.on(self.typed(inner, self.float_type(value)))
+    }
+
+    pub(super) fn without_signs(&self, value: Value) -> (Value, Signs) {
         let (mut inner, mut negate, mut abs) = (value, false, false);
         while let Some(op @ (Op::Fneg | Op::Fabs)) = self.function.op(inner)
             && !self.function.args(inner)[0].is_constant()
@@ -71,8 +91,7 @@ impl Selector<'_> {
             abs |= op == Op::Fabs;
             inner = self.function.args(inner)[0];
         }
-        let operand = if abs { self.operand(inner).absolute() } else { self.operand(inner) };
-        Source::new(if negate { operand.negated() } else { operand }, self.float_type(value))
+        (inner, Signs { abs, negate })
     }
 
     /// With integer logic, which leaves a NaN's other bits and a denormal alone.

@@ -13,6 +13,7 @@ mod logic;
 mod matrix;
 mod memory;
 mod operands;
+mod pairs;
 mod subgroup;
 
 use rustc_hash::FxHashMap;
@@ -50,6 +51,7 @@ pub fn select(
         other_forms: FxHashMap::default(),
         block_cache: FxHashMap::default(),
         kernel_cache: FxHashMap::default(),
+        pairs: pairs::Plan::default(),
         preloads: Vec::new(),
         preamble: Vec::new(),
         first_in_block: None,
@@ -57,6 +59,7 @@ pub fn select(
         location: Location::default(),
         unselected: None,
     };
+    selector.plan_pairs();
     codegen::select(function, &divergence, &mut selector);
     selector.push(Xe::untyped(Kind::EndOfThread), &[], &[]);
 
@@ -86,6 +89,8 @@ enum Made {
         uniform: bool,
         private: bool,
     },
+    /// The low halves of two values, in one per-lane dword.
+    Pair([ir::Value; 2]),
     Preload(Reg),
     ActiveLanes,
     LaneNumbers,
@@ -108,6 +113,7 @@ struct Selector<'a> {
     block_cache: FxHashMap<Made, Operand>,
     /// What the preloads and the preamble define.
     kernel_cache: FxHashMap<Made, Operand>,
+    pairs: pairs::Plan,
     preloads: Vec<Inst<Xe>>,
     /// Instructions for the start of the first block.
     preamble: Vec<Inst<Xe>>,
@@ -138,6 +144,7 @@ impl codegen::Selector for Selector<'_> {
         self.location = location;
         self.first_in_block.get_or_insert(inst);
         let result = match op {
+            _ if let Some(pair) = self.paired(inst) => Some(pair),
             // A store takes the components of a vector one by one.
             Vec => Some(Operand::NULL),
             Extract => self.extract(inst),
