@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Constraint, Inst, Machine, Operand, Program, Value};
+use crate::{Constraint, Inst, Machine, Operand, Program, Shape, Value};
 
 pub fn isolate_vectors<M: Machine>(program: &mut Program<M>) {
     let Program { blocks, values, .. } = program;
@@ -13,18 +13,19 @@ pub fn isolate_vectors<M: Machine>(program: &mut Program<M>) {
         let mut copies = Vec::new();
         for (position, inst) in block.insts.iter_mut().enumerate() {
             placed.clear();
-            // The same vector twice is in one place.
-            let mut vectors: SmallVec<[Operand; 4]> = SmallVec::new();
+            // The same vector twice is in one place, also where parts of it had to be copied.
+            let mut vectors: SmallVec<[(Operand, Shape); 4]> = SmallVec::new();
             for source in inst.sources.iter_mut().filter(|source| is_placed(source)) {
-                let same = |other: &Operand| {
+                let same = |(other, _): &&(Operand, Shape)| {
                     (other.align, other.constraint) == (source.align, Constraint::Any)
                         && source.constraint == Constraint::Any
                         && values.parts(other).eq(values.parts(source))
                 };
-                if vectors.iter().any(same) {
+                if let Some(&(_, isolated)) = vectors.iter().find(same) {
+                    source.shape = isolated;
                     continue;
                 }
-                let (first, copies_before) = (placed.len(), copies.len());
+                let (original, first, copies_before) = (*source, placed.len(), copies.len());
                 for at in 0..source.len() {
                     let mut part = values.part(source, at);
                     if placed.contains(&part) {
@@ -37,7 +38,7 @@ pub fn isolate_vectors<M: Machine>(program: &mut Program<M>) {
                 if copies.len() > copies_before {
                     source.shape = values.vector(&placed[first..]).shape;
                 }
-                vectors.push(*source);
+                vectors.push((original, source.shape));
             }
         }
         insert_before(&mut block.insts, copies);
