@@ -6,6 +6,25 @@ const HALF: u32 = 16;
 /// More than lowering wraps around one value.
 const MOST_STEPS: usize = 6;
 
+/// An `or`, which may put two halves together.
+pub struct Join {
+    pub inst: Value,
+    pub operands: [Value; 2],
+    /// The control instruction that begins its block, unless that is the first.
+    pub block_start: Option<Value>,
+}
+
+/// Where the search for pairs starts.
+pub fn possible_joins(function: &Function) -> impl Iterator<Item = Join> {
+    let mut block_start = None;
+    function.insts().filter_map(move |inst| {
+        if function[inst].op.is_control() {
+            block_start = Some(inst);
+        }
+        function.operands_of(inst, Op::Or).map(|operands| Join { inst, operands, block_start })
+    })
+}
+
 /// Looks through whatever leaves the low 16 bits of a value as they are.
 pub fn low_half_of(function: &Function, value: Value) -> Value {
     same_low_half(function, value).last().unwrap_or(value)

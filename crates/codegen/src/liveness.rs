@@ -1,6 +1,8 @@
 //! Which values are live at the ends of each block, each over the graph of its file.
 
-use crate::{Block, Cfg, Machine, Program, Value, Values};
+use treepie_ir::limits::LIVE_VALUES;
+
+use crate::{Block, Cfg, Error, Machine, Program, Value, Values};
 
 /// Lists start this long, since growing them would cost more than filling them.
 const USUALLY_LIVE: usize = 64;
@@ -12,8 +14,9 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Walks up from each use to the definition, so the work is the size of the answer.
-    pub fn new<M: Machine>(program: &Program<M>, cfg: &Cfg) -> Self {
+    /// Walks up from each use to the definition, so the work is the size of the answer. That size is limited,
+    /// since the time and memory of every later pass follow it.
+    pub fn new<M: Machine>(program: &Program<M>, cfg: &Cfg) -> Result<Self, Error> {
         let values = &program.values;
         let mut defined_in = vec![usize::MAX; values.count()];
         let mut seen_in = defined_in.clone();
@@ -34,7 +37,7 @@ impl Liveness {
 
         let lists = || program.blocks.iter().map(|_| Vec::with_capacity(USUALLY_LIVE)).collect::<Vec<_>>();
         let (mut live_in, mut live_out) = (lists(), lists());
-        let mut work = Vec::new();
+        let (mut work, mut size) = (Vec::new(), 0_u64);
         for (value, used_in) in far_uses {
             work.push(used_in);
             while let Some(block) = work.pop() {
@@ -42,6 +45,7 @@ impl Liveness {
                     continue;
                 }
                 live_in[block].push(value);
+                size += 1;
                 for &predecessor in cfg.predecessors(value.file().graph(), block) {
                     if live_out[predecessor].last() != Some(&value) {
                         live_out[predecessor].push(value);
@@ -49,8 +53,9 @@ impl Liveness {
                     }
                 }
             }
+            LIVE_VALUES.check(size).map_err(Error::Unsupported)?;
         }
-        Self { live_in, live_out }
+        Ok(Self { live_in, live_out })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::isolate::insert_before;
 use crate::liveness::Deaths;
 use crate::remove_dead_code;
 use crate::{
-    Cfg, Counts, File, Inst, Liveness, Loop, Machine, Op, Operand, Pressure, Program, Value, Values,
+    Cfg, Counts, Error, File, Inst, Liveness, Loop, Machine, Op, Operand, Pressure, Program, Value, Values,
 };
 
 /// Spills each bank that is over its limit, and gives the liveness and pressure afterwards.
@@ -24,16 +24,16 @@ pub fn spill<M: Machine>(
     limits: Counts,
     mut liveness: Liveness,
     mut pressure: Pressure,
-) -> (Liveness, Pressure) {
+) -> Result<(Liveness, Pressure), Error> {
     for bank in File::ALL.into_iter().filter(|bank| !bank.is_slot()) {
         if pressure.peak[bank] > limits[bank] {
             Spiller::new(program, cfg, &liveness, &pressure, bank, limits[bank] as usize).run(program);
             remove_dead_code(program);
-            liveness = Liveness::new(program, cfg);
+            liveness = Liveness::new(program, cfg)?;
             pressure = Pressure::new(program, &liveness);
         }
     }
-    (liveness, pressure)
+    Ok((liveness, pressure))
 }
 
 /// What is known of each value that the program had before this bank was spilled.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::dominators::Dominators;
 use crate::{
     Cfg, Constraint, Graph, Inst, Machine, Op, Operand, Program, Shape, Value, Values, check_allocation,
 };
@@ -304,38 +305,4 @@ fn check_operands<M: Machine>(program: &Program<M>, inst: &Inst<M>, report: &mut
     }
     let from_allocation = matches!(inst.op, Op::Move | Op::Swap);
     require(!from_allocation || program.registers.is_some(), "there is no move or swap before allocation");
-}
-
-/// Immediate dominators. Blocks are in an order where only back edges of natural loops go up, so one pass does it.
-struct Dominators(Vec<Option<usize>>);
-
-impl Dominators {
-    fn new(cfg: &Cfg, graph: Graph, blocks: usize) -> Self {
-        let mut parents = vec![None; blocks];
-        parents[0] = Some(0);
-        for block in 1..blocks {
-            let parent = |block: usize| parents[block].unwrap_or(0);
-            let common = |mut a: usize, mut b: usize| {
-                while a != b {
-                    (a, b) = if a > b { (parent(a), b) } else { (a, parent(b)) };
-                }
-                a
-            };
-            let reached =
-                cfg.predecessors(graph, block).iter().copied().filter(|&from| parents[from].is_some());
-            parents[block] = reached.reduce(common);
-        }
-        Self(parents)
-    }
-
-    /// Everything dominates a block that cannot be reached.
-    fn dominates(&self, ancestor: usize, mut block: usize) -> bool {
-        while block > ancestor {
-            match self.0[block] {
-                Some(parent) => block = parent,
-                None => return true,
-            }
-        }
-        block == ancestor
-    }
 }

@@ -110,7 +110,7 @@ fn compile(
     check(&program, "vector isolation")?;
 
     let cfg = Cfg::new(&program);
-    let liveness = Liveness::new(&program, &cfg);
+    let liveness = Liveness::new(&program, &cfg)?;
     let mut pressure = Pressure::new(&program, &liveness);
     let (weights, budget) = needs.pressure_goal();
     if runs("pressure") {
@@ -127,9 +127,9 @@ fn compile(
     // Scalar registers spill into vector ones, so they go first.
     let mut limits = Counts::UNLIMITED;
     limits[File::Uniform] = needs.scalar_limit();
-    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure);
+    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure)?;
     limits[File::Lane] = needs.vector_limit(pressure.peak)?;
-    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure);
+    let (liveness, pressure) = codegen::spill(&mut program, &cfg, limits, liveness, pressure)?;
     check(&program, "spilling")?;
     let registers = needs.banks(pressure.peak, limits, &program);
     codegen::allocate(&mut program, &liveness, registers);

@@ -44,6 +44,8 @@ limits! {
     READ_SIZE = 1 << 24, "scalars and instructions in a function as it is read";
     /// SPIR-V's universal limit on all control flow. Time grows with the square of this depth.
     LOOP_DEPTH = 1023, "levels of loops";
+    /// The time and memory of a back end follow this, which can grow with the square of a kernel's size.
+    LIVE_VALUES = 1 << 23, "values that are live into a block, summed over a kernel's blocks";
     /// naga recurses once for each.
     WGSL_DEPTH = 1 << 12, "levels of operators, brackets and `else` in a WGSL statement";
     /// Each may be made from the one before, and naga recurses along such a chain.

@@ -92,7 +92,7 @@ pub fn compile_kernel(
     check(&program, "vector isolation")?;
 
     let cfg = Cfg::new(&program);
-    let liveness = Liveness::new(&program, &cfg);
+    let liveness = Liveness::new(&program, &cfg)?;
     let mut pressure = Pressure::new(&program, &liveness);
     let (weights, budget) = needs.pressure_goal();
     if runs("pressure") {
@@ -113,7 +113,7 @@ pub fn compile_kernel(
         true => (liveness, pressure),
         false => {
             let pressure = Pressure::new(&program, &liveness);
-            codegen::spill(&mut program, &cfg, partition.registers, liveness, pressure)
+            codegen::spill(&mut program, &cfg, partition.registers, liveness, pressure)?
         }
     };
     check(&program, "spilling")?;

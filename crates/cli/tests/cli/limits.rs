@@ -109,6 +109,20 @@ fn loops_nest_only_so_deep() {
 }
 
 #[test]
+fn only_so_many_values_live_across_so_many_branches() {
+    // Each `if` makes at least two blocks.
+    let count = (limits::LIVE_VALUES.most / 2).isqrt();
+    let loads = lines(count, |at| format!("%v{at}: b32 = load(global volatile) %p, 0"));
+    let store = |at| format!("store(global volatile) %p, 0, %v{at}");
+    let branches = lines(count, |at| format!("%c{at} = ieq %v0, {at}\nif %c{at} {{ {} }}", store(1)));
+    let kernel = format!("kernel @k(%p: buffer) {{\n{loads}{branches}{}}}", lines(count, store));
+    let folder = Folder::new().with("k.tir", kernel);
+    for target in ["bmg", "gfx900"] {
+        folder.run(&format!("compile k.tir -t {target}")).fails(1, &limits::LIVE_VALUES.to_string());
+    }
+}
+
+#[test]
 fn metadata_can_neither_nest_nor_multiply() {
     let amd = |yaml: &str| format!("k:\ns_endpgm\n.amdgpu_metadata\n{yaml}\n.end_amdgpu_metadata");
     refused("k.s", amd(&"- ".repeat(100_000)), limits::YAML_DEPTH);

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use treepie_codegen::{Join, possible_joins};
 use treepie_gcn_isa::Field;
 use treepie_gcn_isa::Op::{self as Machine, *};
 use treepie_ir::{Op, Value};
@@ -38,12 +39,9 @@ pub(super) struct Plan {
 
 impl Selector<'_> {
     pub(super) fn plan_pairs(&mut self) {
-        for inst in self.function.insts() {
-            if self.function[inst].op.is_control() {
-                self.first_in_block = Some(inst);
-            } else if let Some([x, y]) = self.function.operands_of(inst, Op::Or)
-                && let Some(pair) = self.halves(x, y).or_else(|| self.halves(y, x))
-            {
+        for Join { operands: [x, y], block_start, .. } in possible_joins(self.function) {
+            self.first_in_block = block_start;
+            if let Some(pair) = self.halves(x, y).or_else(|| self.halves(y, x)) {
                 self.plan(pair, DEPTH);
             }
         }

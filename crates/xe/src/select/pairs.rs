@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use treepie_codegen::{File, Operand, low_half_of, same_low_half};
+use treepie_codegen::{File, Join, Operand, low_half_of, possible_joins, same_low_half};
 use treepie_ir::{Op, Value};
 use treepie_xe_isa::{Condition, Opcode, Type};
 
@@ -49,10 +49,9 @@ pub(super) struct Plan {
 impl Selector<'_> {
     pub(super) fn plan_pairs(&mut self) {
         let mut steps = Vec::new();
-        for inst in self.function.insts() {
-            if self.function[inst].op.is_control() {
-                self.first_in_block = Some(inst);
-            } else if let Some(pair) = self.joined_halves(inst) {
+        for Join { inst, operands, block_start } in possible_joins(self.function) {
+            self.first_in_block = block_start;
+            if let Some(pair) = self.joined_halves(inst, operands) {
                 let (origin, saving) = self.find_origin(inst, pair, DEPTH, &mut steps);
                 // No instruction has to put the halves together.
                 if let (Origin::Computed(last), true) = (origin, saving + INSTRUCTION > 0) {
@@ -89,8 +88,7 @@ impl Selector<'_> {
     }
 
     /// The halves of a per-lane `low | high << 16`.
-    fn joined_halves(&self, inst: Value) -> Option<Pair> {
-        let [x, y] = self.function.operands_of(inst, Op::Or)?;
+    fn joined_halves(&self, inst: Value, [x, y]: [Value; 2]) -> Option<Pair> {
         [(x, y), (y, x)].into_iter().find_map(|(low, placed)| {
             let [high, shift] = self.function.operands_of(placed, Op::Shl)?;
             let fits = self.function.constant(shift) == Some(16) && self.low_field(low)?.1 == 16;

@@ -3,18 +3,12 @@
 //! It knows nothing of how registers were chosen. It follows what every register holds through moves, swaps, spills
 //! and phis, keeping at a join only what all edges agree on, until nothing changes.
 
+mod state;
+
 use rustc_hash::FxHashMap;
 
-use crate::{Cfg, Constraint, Failure, File, Graph, Inst, Machine, Op, Operand, Program, Reg, Value};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Content {
-    Value(Value),
-    Immediate(u64),
-}
-
-type Place = (File, Reg);
-type State = FxHashMap<Place, Content>;
+use crate::{Cfg, Constraint, Failure, Graph, Inst, Machine, Op, Operand, Program, Reg, Value};
+use state::{Content, Place, State};
 
 /// The program has passed [`validate`](crate::validate) as allocated.
 pub fn check_allocation<M: Machine>(program: &Program<M>) -> Vec<Failure> {
@@ -30,10 +24,8 @@ pub fn check_allocation<M: Machine>(program: &Program<M>) -> Vec<Failure> {
         while let Some(block) = dirty.pop_first() {
             let exit = checker.block(block, entries[block].clone().unwrap_or_default(), &mut Vec::new());
             for &successor in cfg.successors(graph, block) {
-                let known = entries[successor].as_ref().map(State::len);
-                let entry = entries[successor].get_or_insert_with(|| exit.clone());
-                entry.retain(|place, content| exit.get(place) == Some(content));
-                if known != Some(entry.len()) {
+                let is_new = entries[successor].is_none();
+                if entries[successor].get_or_insert_with(|| exit.clone()).intersect(&exit) || is_new {
                     dirty.insert(successor);
                 }
             }
@@ -73,7 +65,7 @@ impl<M: Machine> Checker<'_, M> {
                     self.check_sources(inst, &state, &mut report);
                     self.check_overlaps(inst, &mut report);
                     for (value, place) in inst.results.iter().flat_map(|result| self.places(result)) {
-                        state.insert(place, Content::Value(value));
+                        state.set(place, Some(Content::Value(value)));
                     }
                 }
             }
@@ -83,7 +75,7 @@ impl<M: Machine> Checker<'_, M> {
 
     fn check_sources(&self, inst: &Inst<M>, state: &State, report: &mut impl FnMut(String)) {
         let mut expect = |place: Place, wanted: Content| {
-            let found = state.get(&place).copied();
+            let found = state.get(place);
             if found != Some(wanted) {
                 let [wanted, found] = [Some(wanted), found].map(describe);
                 report(format!("{wanted} is not in register {}, which holds {found}", place.1));
@@ -125,16 +117,11 @@ impl<M: Machine> Checker<'_, M> {
     }
 
     fn read(&self, state: &State, from: &Operand) -> Option<Content> {
-        state.get(&self.places(from).next()?.1).copied()
+        state.get(self.places(from).next()?.1)
     }
 
     fn write(&self, state: &mut State, to: &Operand, content: Option<Content>) {
-        for (_, place) in self.places(to) {
-            match content {
-                Some(content) => state.insert(place, content),
-                None => state.remove(&place),
-            };
-        }
+        self.places(to).for_each(|(_, place)| state.set(place, content));
     }
 }
 
