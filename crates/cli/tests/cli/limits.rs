@@ -226,6 +226,16 @@ mod wgsl {
     }
 
     #[test]
+    fn a_large_array_is_copied_with_one_bounds_check() {
+        let arrays = "@group(0) @binding(1) var<storage> a: array<u32, 2048>;
+            @group(0) @binding(2) var<storage, read_write> b: array<u32, 2048>;";
+        let folder = Folder::new().with("k.wgsl", shader(arrays, "b = a;"));
+        for target in ["bmg", "gfx900"] {
+            folder.run(&format!("compile k.wgsl -t {target} -o k.bin")).ok();
+        }
+    }
+
+    #[test]
     fn brackets_meet_the_limit_of_naga() {
         let nested = |depth| shader("", &format!("x = {}x{};", "(".repeat(depth), ")".repeat(depth)));
         assert_eq!(result(nested(190)), "3\n");

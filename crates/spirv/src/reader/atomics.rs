@@ -174,8 +174,8 @@ impl Reader<'_> {
         };
         if matches!(op, Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak) {
             let replacement = self.atomic_operand(replacement, ty)?;
-            return self.guarded(&pointer, ty, access, |reader, at| {
-                smallvec![reader.b.compare_swap(at, value, replacement, access)]
+            return self.guarded(&pointer, ty.bytes(), access, |reader, inside| {
+                Ok(smallvec![reader.b.compare_swap(inside.address(), value, replacement, access)])
             });
         }
         let update = match op {
@@ -192,8 +192,8 @@ impl Reader<'_> {
             Op::AtomicFMaxEXT => AtomicOp::Fmax,
             _ => AtomicOp::Add,
         };
-        let old = self.guarded(&pointer, ty, access, |reader, at| {
-            smallvec![reader.b.atomic(update, at, value, access)]
+        let old = self.guarded(&pointer, ty.bytes(), access, |reader, inside| {
+            Ok(smallvec![reader.b.atomic(update, inside.address(), value, access)])
         })?;
         Ok(if op == Op::AtomicFlagTestAndSet {
             smallvec![self.b.alu_imm(ir::Op::Ine, old[0], 0)]

@@ -1,7 +1,7 @@
 //! Loads and stores, through every kind of pointer.
 
 use spirv::{MemoryAccess, Scope};
-use treepie_ir::{self as ir, Access, Address, LocalId, Space, Type, Value};
+use treepie_ir::{self as ir, Access, LocalId, Space, Type, Value};
 
 use super::pointer::{Root, common_power};
 use super::values::Body;
@@ -20,6 +20,11 @@ const ALWAYS: u32 = u32::MAX;
 pub(super) struct Manner {
     pub align: Option<u32>,
     pub volatile: bool,
+}
+
+/// The bytes of an object up to its last scalar. Padding after that may lie outside a buffer.
+fn extent(runs: &[Run]) -> u32 {
+    runs.iter().map(|run| run.offset.saturating_add(run.ty.bytes())).max().unwrap_or(0)
 }
 
 impl Reader<'_> {
@@ -82,9 +87,16 @@ impl Reader<'_> {
             return Ok(locals.map(|local| self.get(LocalId(local))).collect());
         }
         let access = self.access(&pointer, ty, manner);
+        let runs = self.types.runs(ty, pointer.layout)?;
+        self.guarded(&pointer, extent(&runs), access, |reader, inside| {
+            reader.load_runs(inside, &runs, access)
+        })
+    }
+
+    fn load_runs(&mut self, pointer: &Pointer, runs: &[Run], access: Access) -> Result<Parts> {
         let mut parts = Parts::new();
-        for run in self.types.runs(ty, pointer.layout)? {
-            for cell in self.load_run(&pointer, run.ty, self.run_access(access, run))? {
+        for &run in runs {
+            for cell in self.load_run(pointer, run.ty, self.run_access(access, run))? {
                 parts.push(match run.storage {
                     Storage::AsIs => cell,
                     Storage::Bool => self.b.alu_imm(ir::Op::Ine, cell, 0),
@@ -103,9 +115,9 @@ impl Reader<'_> {
             Root::Memory(_) if pointer.facts.is_zero => {
                 Ok(offsets.map(|_| self.b.int(ty.element(), 0)).collect())
             }
-            Root::Memory(_) | Root::Buffer => self.guarded(pointer, ty, access, |reader, at| {
-                let loaded = reader.b.load(ty, at, access);
-                reader.scatter(loaded)
+            Root::Memory(_) | Root::Buffer => self.guarded(pointer, ty.bytes(), access, |reader, inside| {
+                let loaded = reader.b.load(ty, inside.address(), access);
+                Ok(reader.scatter(loaded))
             }),
             Root::Argument(index) => {
                 let size = self.interface.signature.parameters[index as usize].kind.size();
@@ -156,23 +168,23 @@ impl Reader<'_> {
         self.b.join_halves(low, high)
     }
 
-    /// Makes an access of a `ty`, but where accesses are checked only if it is in bounds. Its results are zero if not.
+    /// Accesses an object of `bytes` bytes, but where accesses are checked only if it is wholly in bounds. Its results
+    /// are zero if not. `perform` gets a pointer that needs no more checks, so a large object costs one branch.
     pub(super) fn guarded(
         &mut self,
         pointer: &Pointer,
-        ty: Type,
+        bytes: u32,
         access: Access,
-        perform: impl FnOnce(&mut Self, Address) -> Parts,
+        perform: impl FnOnce(&mut Self, &Pointer) -> Result<Parts>,
     ) -> Result<Parts> {
-        let at = Address { base: pointer.base, offset: pointer.offset };
-        if !self.is_checked(pointer) {
-            return Ok(perform(self, at));
+        if !self.is_checked(pointer) || bytes == 0 {
+            return perform(self, pointer);
         }
-        let length = u64::from(access.displacement as u32) + u64::from(ty.bytes()) - 1;
+        let length = u64::from(access.displacement as u32) + u64::from(bytes) - 1;
         let room = self.b.alu_imm(ir::Op::UsubSat, pointer.limit, length.min(u32::MAX.into()));
         let inside = self.b.ult(pointer.offset, room);
         let label = self.b.begin_if(inside);
-        let results = perform(self, at);
+        let results = perform(self, &Pointer { root: Root::Memory(Space::Global), ..*pointer })?;
         self.b.break_to(label, &results);
         self.b.begin_else();
         let zeros: Parts = results.iter().map(|&result| self.b.int(self.b.ty(result), 0)).collect();
@@ -222,15 +234,23 @@ impl Reader<'_> {
             return Ok(());
         }
         let access = self.access(&pointer, ty, manner);
+        let runs = self.types.runs(ty, pointer.layout)?;
+        let store = |reader: &mut Self, inside: &Pointer| {
+            reader.store_runs(inside, &runs, parts, access).map(|()| Parts::new())
+        };
+        self.guarded(&pointer, extent(&runs), access, store).map(drop)
+    }
+
+    fn store_runs(&mut self, pointer: &Pointer, runs: &[Run], parts: &[Value], access: Access) -> Result<()> {
         let mut parts = parts.iter();
-        for run in self.types.runs(ty, pointer.layout)? {
+        for &run in runs {
             let cell = |&part| match run.storage {
                 Storage::AsIs => part,
                 Storage::Bool => self.b.resize_unsigned(part, run.ty.bits()),
                 Storage::Generic(space) => self.generic_form(space, part),
             };
             let cells: Parts = parts.by_ref().take(run.ty.components() as usize).map(cell).collect();
-            self.store_run(&pointer, &cells, self.run_access(access, run))?;
+            self.store_run(pointer, &cells, self.run_access(access, run))?;
         }
         Ok(())
     }
@@ -247,11 +267,11 @@ impl Reader<'_> {
     pub(super) fn store_run(&mut self, pointer: &Pointer, cells: &[Value], access: Access) -> Result<()> {
         Self::check_writable(pointer)?;
         let value = self.vector(cells)?;
-        let store = |reader: &mut Self, at| {
-            reader.b.store(at, value, Access { invariant: false, ..access });
-            Parts::new()
+        let store = |reader: &mut Self, inside: &Pointer| {
+            reader.b.store(inside.address(), value, Access { invariant: false, ..access });
+            Ok(Parts::new())
         };
-        self.guarded(pointer, self.b.ty(value), access, store).map(drop)
+        self.guarded(pointer, self.b.ty(value).bytes(), access, store).map(drop)
     }
 
     /// Memory may be read as any type, but locals only as their own.

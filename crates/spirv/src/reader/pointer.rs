@@ -70,6 +70,11 @@ impl Pointer {
         Self { base, offset, limit, ..self }
     }
 
+    /// Without the displacement, which an access carries.
+    pub fn address(&self) -> ir::Address {
+        ir::Address { base: self.base, offset: self.offset }
+    }
+
     /// The alignment of the whole address.
     pub fn alignment(&self) -> u32 {
         common_power(self.align, self.displacement as u32)
